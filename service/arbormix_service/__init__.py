@@ -1,0 +1,1 @@
+"""The Arbormix coordinator: REST routes, table intake, catalogue and job runner."""

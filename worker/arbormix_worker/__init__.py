@@ -1,0 +1,1 @@
+"""The mathematics of Arbormix, and the Dask tasks that run it."""

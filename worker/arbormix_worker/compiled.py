@@ -1,0 +1,61 @@
+"""The one home of numba's settings.
+
+Kernels are serial and release the GIL; Dask and the coordinator's threads run them in parallel.
+"""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("arbormix") / "kernels")
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` at its first call, and keep the machine code on disk."""
+    return _compile(function)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is small and hot enough to be merged into its callers."""
+    return _compile(function, forceinline=True)
+
+
+def reordered(function: Function) -> Function:
+    """A kernel whose floating-point sums may be regrouped into vectors. NaN stays NaN."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # numba watches only a kernel's own file, so the folder's name covers its callees' files.
+    shared, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _folder(function.__module__)
+    with suppress(RuntimeError):  # With no writable folder, compile in each process.
+        dispatcher.enable_caching()
+    numba.config.CACHE_DIR = shared
+    return cast(Function, dispatcher)
+
+
+@cache
+def _folder(module_name: str) -> str:
+    """A cache folder named after a module's source and that of the kernels it imports."""
+    module = sys.modules[module_name]
+    callees = {
+        value.__module__
+        for value in vars(module).values()
+        if type(value).__module__.startswith("numba.") and callable(value)
+    }
+    digest = hashlib.sha256(inspect.getsource(module).encode())
+    for callee in sorted(callees - {module_name}):
+        if callee.startswith("arbormix"):
+            digest.update(_folder(callee).encode())
+    return str(_CACHE / digest.hexdigest()[:16])

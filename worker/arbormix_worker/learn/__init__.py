@@ -1,0 +1,1 @@
+"""The learning methods: one module each, named after the method."""

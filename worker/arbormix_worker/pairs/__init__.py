@@ -1,0 +1,1 @@
+"""Scoring pairs of variables: compiled kernels, tile scans and spanning forests."""

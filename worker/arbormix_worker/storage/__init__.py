@@ -1,0 +1,1 @@
+"""The Zarr layouts of datasets and models."""

@@ -1,0 +1,110 @@
+"""Zarr groups that are versioned, checksummed and durable.
+
+A group is written once, under a fresh URL, and never changed. A URL is a local path or
+`s3://bucket/key`; credentials come from each process's environment and never from the URL.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.abc.store import ByteRequest, Store
+from zarr.codecs import BloscCodec, Crc32cCodec
+from zarr.core.buffer import Buffer, BufferPrototype
+from zarr.storage import FsspecStore, LocalStore, WrapperStore
+
+from arbormix.errors import StorageError
+from arbormix_worker.arrays import Array
+
+FORMAT_VERSION = 1
+CHUNK_BYTES = 1 << 22
+
+
+class _WholeStore(WrapperStore[Store]):
+    """Refuses a missing chunk, which Zarr would read as zeros."""
+
+    async def get(
+        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        value = await self._store.get(key, prototype, byte_range)
+        if value is None and "/c/" in key:
+            raise FileNotFoundError(f"chunk {key} is missing")
+        return value
+
+
+def _store(url: str, *, read_only: bool) -> Store:
+    if "://" in url:
+        return FsspecStore.from_url(url, read_only=read_only)
+    return LocalStore(url, read_only=read_only)
+
+
+@contextmanager
+def writing(url: str, attributes: Mapping[str, Any]) -> Iterator[zarr.Group]:
+    """A new group, which is on stable storage when the block ends."""
+    try:
+        yield zarr.create_group(
+            _store(url, read_only=False),
+            overwrite=True,
+            attributes={"format_version": FORMAT_VERSION, **attributes},
+        )
+        if "://" not in url:
+            _sync(Path(url))
+    except OSError as error:
+        raise StorageError(f"cannot write to the store: {error.strerror or error}") from error
+
+
+@contextmanager
+def reading(url: str) -> Iterator[zarr.Group]:
+    """A stored group. Damage that is met within the block raises `StorageError`."""
+    name = url.rsplit("/", 1)[-1]
+    try:
+        group = zarr.open_group(_WholeStore(_store(url, read_only=True)), mode="r", zarr_format=3)
+        version: Any = group.attrs["format_version"]
+        if version > FORMAT_VERSION:
+            raise StorageError(
+                f"{name} has format version {version}, and this Arbormix reads up to "
+                f"{FORMAT_VERSION}; upgrade Arbormix"
+            )
+        yield group
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise StorageError(f"{name} is damaged; restore it from a backup ({error})") from error
+
+
+def create_array(
+    group: zarr.Group, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]
+) -> "zarr.Array[Any]":
+    """An empty array, chunked along its first axis."""
+    slice_bytes = max(1, dtype.itemsize * int(np.prod(shape[1:])))
+    chunk = (min(shape[0], CHUNK_BYTES // slice_bytes), *shape[1:])
+    return group.create_array(
+        name,
+        shape=shape,
+        dtype=str if dtype.kind in "OT" else dtype,
+        chunks=tuple(max(1, length) for length in chunk),
+        compressors=[BloscCodec(cname="lz4", clevel=1), Crc32cCodec()],
+        config={"write_empty_chunks": True},
+    )
+
+
+def write_arrays(group: zarr.Group, arrays: Mapping[str, Array]) -> None:
+    """Store arrays of one or more dimensions."""
+    for name, array in arrays.items():
+        create_array(group, name, array.shape, array.dtype)[...] = array
+
+
+def read_array(group: zarr.Group, name: str, part: slice = slice(None)) -> Array:
+    array: Any = group[name]
+    return np.ascontiguousarray(array[part])
+
+
+def _sync(folder: Path) -> None:
+    for path in [*folder.rglob("*"), folder, folder.parent]:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The task graphs. This is the only package that imports Dask."""
