@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any, Literal
 
 import numpy as np
@@ -254,7 +254,8 @@ class Coder:
     @cached_property
     def _cuts(self) -> Array:
         """(most cuts, domains), padded with NaN, which no number reaches."""
-        return np.array(pd.DataFrame([d.cuts or () for d in self.variables.domains]).T, float)
+        cuts = (domain.cuts or () for domain in self.variables.domains)
+        return np.array(list(zip_longest(*cuts, fillvalue=np.nan)))
 
     @cached_property
     def _state_keys(self) -> tuple[dict[State, int], Array, Array]:
