@@ -1,0 +1,83 @@
+"""What the commands share: finding the service, flags made from schemas, and printing."""
+
+import argparse
+import json
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import arbormix
+from arbormix.folder import DataFolder
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+
+def add_common(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--url", help="the service (default: ARBORMIX_URL, or an embedded one)")
+    add_data_dir(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_data_dir(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data-dir", help="where data is kept (default: ARBORMIX_DATA_DIR, or the user's folder)"
+    )
+
+
+def connect(args: argparse.Namespace) -> "arbormix.Client":
+    url = args.url or (None if args.data_dir else os.environ.get("ARBORMIX_URL"))
+    if not url:
+        return arbormix.local(args.data_dir)
+    folder = DataFolder(args.data_dir)
+    token = os.environ.get("ARBORMIX_TOKEN")
+    # A folder's token goes only to that folder's own service.
+    own_url = url.rstrip("/").replace("//localhost:", "//127.0.0.1:")
+    if not token and folder.token.exists() and folder.service_url() == own_url:
+        token = folder.read_token()
+    return arbormix.Client(url, token)
+
+
+def add_model_options(parser: Any, *schemas: "type[BaseModel]") -> None:
+    """A flag for each field. Values stay text, or JSON if bracketed, for the schema to check."""
+    fields = {name: field for schema in schemas for name, field in schema.model_fields.items()}
+    for name, field in fields.items():
+        switch: Any = {"action": argparse.BooleanOptionalAction}
+        parser.add_argument(
+            f"--{name.replace('_', '-')}",
+            default=argparse.SUPPRESS,
+            help=(field.description or "").replace("%", "%%"),
+            **(switch if field.annotation in (bool, bool | None) else {}),
+        )
+
+
+def given(args: argparse.Namespace, *schemas: "type[BaseModel]") -> dict[str, Any]:
+    """The flags of `add_model_options` that were used."""
+    names = {name for schema in schemas for name in schema.model_fields}
+    return {name: value for name, value in vars(args).items() if name in names}
+
+
+def show(args: argparse.Namespace, result: Any) -> None:
+    """Print a DataFrame, a list of mappings or one mapping, as a table or as JSON."""
+    import pandas as pd
+    from pydantic_core import to_json
+
+    if args.json:
+        plain = result.to_dict("records") if isinstance(result, pd.DataFrame) else result
+        print(to_json(plain, inf_nan_mode="null", fallback=lambda x: x.tolist()).decode())
+    elif isinstance(result, Mapping):
+        width = max(map(len, result), default=0)
+        for name, value in result.items():
+            print(f"{_printable(name):<{width}}  {_printable(value)}")
+    elif len(result):
+        print(pd.DataFrame(result).to_string(index=False, na_rep="").translate(_CONTROLS))
+
+
+_CONTROLS = {code: repr(chr(code))[1:-1] for code in [*range(10), *range(11, 32), *range(127, 160)]}
+"""Names come from files, and must not drive the terminal."""
+
+
+def _printable(value: Any) -> str:
+    if isinstance(value, Mapping | list):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value).translate(_CONTROLS)
