@@ -30,6 +30,15 @@ def inlined(function: Function) -> Function:
     return _compile(function, forceinline=True)
 
 
+def lean(function: Function) -> Function:
+    """A kernel that allocates nothing, and so can skip the reference counts of its arrays."""
+    return _compile(function, _nrt=False)
+
+
+def lean_inlined(function: Function) -> Function:
+    return _compile(function, _nrt=False, forceinline=True)
+
+
 def reordered(function: Function) -> Function:
     """A kernel whose floating-point sums may be regrouped into vectors. NaN stays NaN."""
     return _compile(function, fastmath={"reassoc", "contract"})
@@ -54,7 +63,7 @@ def _folder(module_name: str) -> str:
         for value in vars(module).values()
         if type(value).__module__.startswith("numba.") and callable(value)
     }
-    digest = hashlib.sha256(inspect.getsource(module).encode())
+    digest = hashlib.sha256(Path(__file__).read_bytes() + inspect.getsource(module).encode())
     for callee in sorted(callees - {module_name}):
         if callee.startswith("arbormix"):
             digest.update(_folder(callee).encode())

@@ -1,0 +1,87 @@
+"""Scanning one tile of pairs, and merging what tiles found."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from arbormix_worker.arrays import Indices
+from arbormix_worker.pairs.chains import chain_of, restrict
+from arbormix_worker.pairs.forests import Edges, join, spanning_forest
+from arbormix_worker.pairs.neighbours import empty_heaps, listed, push_all
+from arbormix_worker.pairs.scorer import Scorer
+from arbormix_worker.pairs.sieve import Floors, Found, Sieve, Wanted
+
+SWEEP = 512
+"""Variables that sweep across a tile together."""
+
+
+class Tile(NamedTuple):
+    """The pairs between two ranges of variables, the lower first, or within a single range."""
+
+    rows: range
+    columns: range
+
+    @property
+    def ranges(self) -> list[range]:
+        return [self.rows] if self.rows == self.columns else [self.rows, self.columns]
+
+
+def scan_tile(scorer: Scorer, tile: Tile, wanted: Wanted, floors: Floors | None = None) -> Found:
+    """What can matter of a tile. The scorer holds the variables of `tile.ranges`, in order."""
+    names = np.concatenate(
+        [np.arange(part.start, part.stop, dtype=np.int32) for part in tile.ranges]
+    )
+    if floors:
+        floors = Floors(restrict(floors.chain, names), floors.worst_neighbour[names])
+    sieve = Sieve(wanted, scorer.n_seen, floors)
+    varying = scorer.n_seen > 1
+    if tile.rows == tile.columns:
+        _sweep_triangle(scorer, np.flatnonzero(varying).astype(np.int32), sieve)
+    else:
+        # In the chain's order, the variables of a sweep are close to each other, and to their hub.
+        order = sieve.chain.order[varying[sieve.chain.order]]
+        _sweep_rectangle(
+            scorer, order[order < len(tile.rows)], order[order >= len(tile.rows)], sieve
+        )
+    return Found(*(Edges(names[a], names[b], weight) for a, b, weight in sieve.found()))
+
+
+def _sweep_triangle(scorer: Scorer, variables: Indices, sieve: Sieve) -> None:
+    if len(variables) < 2:
+        return
+    columns = scorer.columns(variables)
+    for start in range(0, len(variables), SWEEP):
+        sweeping = columns.order[start : start + SWEEP]
+        sieve.focus(columns.order[: max(start, 1)])
+        columns.sweep(sweeping, np.arange(start, start + len(sweeping)), sieve)
+
+
+def _sweep_rectangle(scorer: Scorer, rows: Indices, variables: Indices, sieve: Sieve) -> None:
+    if len(variables) == 0:
+        return
+    columns = scorer.columns(variables)
+    for start in range(0, len(rows), SWEEP):
+        sweeping = rows[start : start + SWEEP]
+        sieve.focus(sweeping)
+        columns.sweep(sweeping, np.full(len(sweeping), len(variables)), sieve)
+
+
+def merge(parts: Sequence[Found], n_variables: int, wanted: Wanted) -> Found:
+    """What one scan of all the parts' pairs would have found."""
+    heaps = empty_heaps(n_variables, wanted.neighbours)
+    for part in parts:
+        push_all(heaps, part.neighbours)
+    forest = spanning_forest(join([part.forest for part in parts]), n_variables)
+    return Found(forest, listed(heaps))
+
+
+def floors_of(found: Found, n_variables: int, wanted: Wanted) -> Floors:
+    """The floors that a merged result sets for later tiles."""
+    worst = np.zeros(n_variables)
+    if wanted.neighbours:
+        owners, _, weights = found.neighbours
+        kept = np.bincount(owners, minlength=n_variables)
+        full = kept == wanted.neighbours
+        worst[full] = weights[(np.cumsum(kept) - kept)[full]]  # A heap lists its worst first.
+    return Floors(chain_of(found.forest, n_variables), worst)
