@@ -1,0 +1,1 @@
+"""Discrete networks of bounded treewidth, forests among them, and their mixtures."""

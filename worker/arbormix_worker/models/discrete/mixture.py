@@ -1,0 +1,235 @@
+"""Mixtures of discrete networks, which share the tables of the families that they share."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy.special import logsumexp
+
+from arbormix.errors import InvalidInputError, LimitError
+from arbormix.variables import MISSING
+from arbormix_worker.arrays import Array, Bools, Codes, Floats, Indices, Offsets
+from arbormix_worker.models.discrete.blocks import Blocks, find_blocks
+from arbormix_worker.models.discrete.checks import check_mixture
+from arbormix_worker.models.discrete.cliques import triangulate
+from arbormix_worker.models.discrete.collect import Plan
+from arbormix_worker.models.discrete.component import DiscreteComponent
+from arbormix_worker.models.discrete.draw import fill_gaps
+from arbormix_worker.models.discrete.lookup import look_up, transposed
+from arbormix_worker.models.discrete.tables import (
+    Tables,
+    lay_out,
+    measure_information,
+    normalise,
+    offsets,
+)
+from arbormix_worker.models.distribution import Assignment, EdgeList, Filled
+from arbormix_worker.models.edges import check_tree, merge_arcs
+from arbormix_worker.models.mixture import Mixture
+
+MAX_JOINT_CELLS = 4096
+
+
+class Network(NamedTuple):
+    """One component's parents, padded with -1, and its tables in the order of the variables."""
+
+    n_states: Indices
+    parents: Indices
+    start: Offsets
+    probabilities: Floats
+
+    def table(self, variable: int) -> Floats:
+        """P(variable | parents), with an axis for each parent and then the variable's."""
+        parents = self.parents[variable]
+        cells = self.probabilities[self.start[variable] : self.start[variable + 1]]
+        return cells.reshape(*self.n_states[parents[parents >= 0]], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class DiscreteMixture(Mixture):
+    """`steps[k]` lists network k's families, as tables of `counts`, in the order of elimination.
+
+    With `block_of`, each block chooses among the networks by `weights`, and the whole patchwork
+    is the mixture's only component. Steps then run from the highest block to the lowest.
+    """
+
+    layout: ClassVar[str] = "discrete"
+
+    counts: Tables
+    pseudocount: float
+    steps: Indices
+    weights: Floats
+    block_of: Indices | None = None
+
+    @property
+    def n_states(self) -> Indices:
+        return self.counts.n_states[:-1]
+
+    def smoothed(self, pseudocount: float) -> Self:
+        return replace(self, pseudocount=pseudocount)
+
+    def reweighted(self, weights: Floats) -> Self:
+        return replace(self, weights=weights)
+
+    def network(self, k: int) -> Network:
+        _, scopes, start, probabilities = self._families
+        families = self.steps[k][np.argsort(scopes[self.steps[k], -1])]
+        cells, own_start = _runs(start, families)
+        return Network(self.n_states, scopes[families, :-1], own_start, probabilities[cells])
+
+    def to_arrays(self) -> dict[str, Array]:
+        arrays: dict[str, Array] = {
+            "n_states": self.n_states,
+            "scopes": self.counts.scopes,
+            "counts": self.counts.values,
+            "pseudocount": np.array([self.pseudocount], np.float64),
+            "steps": self.steps,
+            "weights": self.weights,
+        }
+        if self.block_of is not None:
+            arrays["block_of"] = self.block_of.astype(np.int32)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        plain = {name: np.require(array, requirements="CW") for name, array in arrays.items()}
+        n_states, scopes = np.append(plain["n_states"], 1).astype(np.int32), plain["scopes"]
+        counts = Tables(n_states, scopes, lay_out(n_states, scopes), plain["counts"])
+        pseudocount = float(plain["pseudocount"][0])
+        return cls(counts, pseudocount, plain["steps"], plain["weights"], plain.get("block_of"))
+
+    @classmethod
+    def check_arrays(
+        cls, arrays: Mapping[str, Array], n_variables: int, n_states: Indices | None
+    ) -> None:
+        check_mixture(arrays, n_states)
+
+    @cached_property
+    def components(self) -> Sequence[DiscreteComponent]:
+        if self.block_of is not None:
+            return [self._component(self.steps, self.weights)]
+        return [self._component(steps[None], np.ones(1)) for steps in self.steps]
+
+    @property
+    def component_weights(self) -> Floats:
+        return self.weights if self.block_of is None else np.ones(1)
+
+    def gaps(self, rows: Codes) -> Bools:
+        return np.equal(rows, MISSING)
+
+    def component_log_likelihoods(self, rows: Codes) -> Floats:
+        if rows.max(initial=0) < MISSING:
+            return self._look_up(rows)
+        complete = rows.max(axis=1) < MISSING
+        result = np.empty((len(self.component_weights), len(rows)))
+        result[:, ~complete] = super().component_log_likelihoods(rows[~complete])
+        if complete.any():
+            result[:, complete] = self._look_up(rows[complete])
+        return result
+
+    def marginals(self, evidence: Codes, targets: Indices | None = None) -> Floats:
+        probabilities: Floats = self._posterior(evidence[None])[0]
+        (observed,) = np.nonzero(evidence != MISSING)
+        probabilities[np.repeat(evidence != MISSING, self.n_states)] = 0.0
+        probabilities[self._first[observed] + evidence[observed]] = 1.0
+        return probabilities if targets is None else probabilities[_runs(self._first, targets)[0]]
+
+    def impute(self, rows: Codes, *, robust: bool = True) -> Filled:
+        filled = np.array(rows, order="C")
+        for piece in self.pieces(len(rows), int(self._first[-1])):
+            fill_gaps(filled[piece], self._posterior(rows[piece], piece.start), self._first)
+        return Filled(filled)
+
+    def joint(self, targets: Indices, evidence: Codes) -> Floats:
+        shape = self.n_states[targets].tolist()
+        if len(np.unique(targets)) < len(targets):
+            raise InvalidInputError("the targets of a joint table must all differ")
+        if math.prod(shape) > MAX_JOINT_CELLS or len(shape) > 32:
+            raise LimitError(
+                f"a joint table has at most {MAX_JOINT_CELLS:,} cells, and these {len(shape)} "
+                "targets need more; take fewer targets, or use sample or most_probable"
+            )
+        states = np.indices(shape, np.uint8).reshape(len(shape), math.prod(shape)).T
+        table = self.average(
+            evidence[None], lambda k, _: self.components[k].joint(targets, states, evidence)[None]
+        )
+        return table.reshape(shape)
+
+    def most_probable(self, evidence: Codes) -> Assignment:
+        found = super().most_probable(evidence)
+        if self.block_of is not None and len(self.weights) > 1:
+            found = found._replace(exact=False)
+        return found
+
+    def edges(self, tree: int | None = None) -> EdgeList:
+        scopes = self.counts.scopes
+        wanted = np.full(len(scopes), tree is None)
+        if tree is not None:
+            check_tree(tree, len(self.steps))
+            wanted[self.steps[tree]] = True
+        support = np.zeros(len(scopes))
+        for steps, weight in zip(self.steps, self.weights, strict=True):
+            support[steps] += weight
+        information = np.empty(scopes[:, :-1].shape)
+        measure_information(self.counts, np.empty((self.n_states.max() + 1,) * 2), information)
+        family, _ = arcs = np.nonzero(scopes[:, :-1] >= 0)
+        return merge_arcs(
+            scopes[arcs], scopes[family, -1], information[arcs], support[family], wanted[family]
+        )
+
+    @cached_property
+    def _families(self) -> Tables:
+        probabilities = np.empty_like(self.counts.values)
+        normalise(self.counts, float(self.pseudocount), probabilities)
+        return self.counts._replace(values=probabilities)
+
+    @cached_property
+    def _log_families(self) -> Tables:
+        with np.errstate(divide="ignore"):
+            return self._families._replace(values=np.log(self._families.values))
+
+    @cached_property
+    def _first(self) -> Offsets:
+        return offsets(self.n_states)
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return find_blocks(self.counts, self.steps[0], self.block_of)
+
+    @cached_property
+    def _largest_family(self) -> int:
+        return int(np.diff(self.counts.start).max())
+
+    def _component(self, steps: Indices, weights: Floats) -> DiscreteComponent:
+        cliques, largest = self._families, self._largest_family
+        if cliques.scopes.shape[1] > 2:
+            cliques, steps = triangulate(cliques, steps)
+            largest = int(np.diff(cliques.start).max())
+        return DiscreteComponent(Plan(cliques, self._blocks, steps, weights, self._first), largest)
+
+    def _posterior(self, rows: Codes, first_row: int | None = None) -> Floats:
+        """(rows, all states), where only the states of unobserved variables mean anything."""
+        return self.average(rows, lambda k, held: self.components[k].conditionals(held), first_row)
+
+    def _look_up(self, rows: Codes) -> Floats:
+        columns, bounds = transposed(rows), self._blocks.bounds
+        if self.block_of is None:
+            return look_up(self._log_families, self.steps, bounds, columns)[:, 0]
+        result = np.zeros((1, len(rows)))
+        with np.errstate(divide="ignore"):
+            log_weights = np.log(self.weights)[:, None, None]
+        for piece in self.pieces(len(bounds) - 1, len(rows) * len(self.steps)):
+            some_bounds = bounds[piece.start : piece.stop + 1]
+            sums = look_up(self._log_families, self.steps, some_bounds, columns)
+            result += logsumexp(sums + log_weights, axis=0).sum(axis=0)
+        return result
+
+
+def _runs(start: Offsets, chosen: Indices) -> tuple[Offsets, Offsets]:
+    """The indices in the chosen runs, one run after another, and where each run then begins."""
+    lengths = start[chosen + 1] - start[chosen]
+    packed = offsets(lengths)
+    return np.arange(packed[-1]) + np.repeat(start[chosen] - packed[:-1], lengths), packed

@@ -1,0 +1,56 @@
+"""The layout of a model: its variables, and a subgroup of arrays for each distribution."""
+
+from typing import Any
+
+import zarr
+
+from arbormix.errors import StorageError
+from arbormix_worker.models.distribution import Distribution
+from arbormix_worker.models.layouts import LAYOUTS
+from arbormix_worker.models.model import Model
+from arbormix_worker.storage.groups import read_array, reading, write_arrays, writing
+from arbormix_worker.storage.variables import read_variables, write_variables
+
+
+def write_model(url: str, model: Model) -> None:
+    attributes = {
+        "kind": model.variables.kind,
+        "info": dict(model.info),
+        "baselines": list(model.baselines),
+    }
+    with writing(url, attributes) as group:
+        write_variables(group, model.variables)
+        _write_distribution(group, "distribution", model.distribution)
+        for name, baseline in model.baselines.items():
+            _write_distribution(group, f"baseline_{name}", baseline)
+
+
+def read_model(url: str) -> Model:
+    with reading(url) as group:
+        attributes: dict[str, Any] = dict(group.attrs)
+        return Model(
+            read_variables(group, attributes["kind"]),
+            _read_distribution(group, "distribution"),
+            attributes["info"],
+            {
+                name: _read_distribution(group, f"baseline_{name}")
+                for name in attributes["baselines"]
+            },
+        )
+
+
+def _write_distribution(parent: zarr.Group, name: str, distribution: Distribution) -> None:
+    arrays = distribution.to_arrays()
+    # The list of names turns a lost array into an error, also where that array is optional.
+    attributes = {"layout": distribution.layout, "arrays": list(arrays)}
+    write_arrays(parent.create_group(name, attributes=attributes), arrays)
+
+
+def _read_distribution(parent: zarr.Group, name: str) -> Distribution:
+    group: Any = parent[name]
+    layout = group.attrs["layout"]
+    if layout not in LAYOUTS:
+        raise StorageError(f"the model has the unknown layout {layout!r}; upgrade Arbormix")
+    return LAYOUTS[layout].from_arrays(
+        {array: read_array(group, array) for array in group.attrs["arrays"]}
+    )
