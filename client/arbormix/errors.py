@@ -69,6 +69,10 @@ class JobCancelledError(JobFailedError):
     """A job was cancelled."""
 
 
+class JobTimeoutError(ArbormixError, TimeoutError):
+    """A job did not end in the time given. It goes on."""
+
+
 class UnreachableError(ArbormixError):
     """The service did not answer."""
 
