@@ -1,15 +1,21 @@
 """The records that the service keeps and sends."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from arbormix.errors import InvalidInputError
+from arbormix.methods import Method, Options
 from arbormix.reading import Report
-from arbormix.variables import Kind
+from arbormix.variables import Kind, State
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Valid = TypeVar("Valid")
+
+METHODS: tuple[type[Options], ...] = get_args(get_args(Method)[0])
+_METHOD: TypeAdapter[Method] = TypeAdapter(Method)
 
 
 def now() -> datetime:
@@ -25,6 +31,19 @@ def explain(faults: Sequence[Mapping[str, Any]], most: int = 5) -> str:
         message = "no such option" if unknown else fault["msg"].removeprefix("Value error, ")
         lines.append(f"{place}: {message}" if place else message)
     return "; ".join(lines) + (f"; and {len(faults) - most:,} more" if len(faults) > most else "")
+
+
+def checked(validate: Callable[..., Valid], *given: Any) -> Valid:
+    """Validate with pydantic, raising `InvalidInputError`."""
+    try:
+        return validate(*given)
+    except ValidationError as error:
+        raise InvalidInputError(explain(error.errors())) from None
+
+
+def parse_method(options: Mapping[str, Any]) -> Method:
+    """`options` holds the method's name as well."""
+    return checked(_METHOD.validate_python, options)
 
 
 class Problem(BaseModel):
@@ -50,6 +69,14 @@ class DatasetRecord(Record):
     n_rows: int
     n_variables: int
     report: Report
+
+
+class Head(BaseModel):
+    """The first rows of a dataset, in the order of its variables. Null is a gap."""
+
+    rows: list[list[State | None]]
+    labels: list[State | None] | None = Field(description="The row labels, if there are any")
+    label_type: str | None = Field(description="Their pandas dtype; times are ISO 8601 text")
 
 
 class ModelRecord(Record):

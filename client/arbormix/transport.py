@@ -46,9 +46,9 @@ class Transport:
         self.url = url.rstrip("/")
         self._answered = False
         self._http = httpx2.Client(
+            verify=url.startswith("https"),  # Loading certificates is slow.
             base_url=self.url,
             headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
-            timeout=httpx2.Timeout(None, connect=10),  # Reading a large table takes minutes.
             trust_env=not is_loopback(httpx2.URL(url).host),  # A proxy must not see a local token.
         )
 
@@ -56,7 +56,7 @@ class Transport:
         self._http.close()
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx2.Response:
-        """A whole reply. Takes `params`, `json`, `content` and `headers`."""
+        """A whole reply. Takes `params`, `json`, `content`, `headers` and `silence`, a time-out."""
         return self._send(method, path, stream=False, **arguments)
 
     @contextmanager
@@ -91,17 +91,27 @@ class Transport:
         json: Any = None,
         content: Content | None = None,
         headers: Mapping[str, str] | None = None,
+        silence: float | None = None,
     ) -> httpx2.Response:
+        if self._http.is_closed:
+            raise errors.UnreachableError("the client is closed; use it inside its `with` block")
         # All tries share a key, so the service acts once even if only its reply was lost.
         headers = {"Idempotency-Key": uuid.uuid4().hex, **(headers or {})}
         params = {name: value for name, value in (params or {}).items() if value is not None}
+        timeout = httpx2.Timeout(silence, connect=10)  # Reading a large table takes minutes.
         # A service that has never answered is more likely mistyped than restarting.
         delays = RETRY_DELAYS if self._answered else RETRY_DELAYS[:3]
         for attempt, delay in enumerate((0.0, *delays)):
             time.sleep(delay)
             body = content() if callable(content) else content
             request = self._http.build_request(
-                method, path, params=params, json=json, content=body, headers=headers
+                method,
+                path,
+                params=params,
+                json=json,
+                content=body,
+                headers=headers,
+                timeout=timeout,
             )
             try:
                 response = self._exchange(request, stream)

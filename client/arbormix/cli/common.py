@@ -3,7 +3,7 @@
 import argparse
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import arbormix
@@ -11,6 +11,15 @@ from arbormix.folder import DataFolder
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+
+    from arbormix.schemas import Record
+
+_ACTION_OF_TYPE: dict[Any, Any] = {
+    bool: argparse.BooleanOptionalAction,
+    bool | None: argparse.BooleanOptionalAction,
+    list[str]: "append",
+    list[str] | None: "append",
+}
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -39,15 +48,14 @@ def connect(args: argparse.Namespace) -> "arbormix.Client":
 
 
 def add_model_options(parser: Any, *schemas: "type[BaseModel]") -> None:
-    """A flag for each field. Values stay text, or JSON if bracketed, for the schema to check."""
+    """A flag for each field. Values stay text, for the schema to check; a list's flag repeats."""
     fields = {name: field for schema in schemas for name, field in schema.model_fields.items()}
     for name, field in fields.items():
-        switch: Any = {"action": argparse.BooleanOptionalAction}
         parser.add_argument(
             f"--{name.replace('_', '-')}",
             default=argparse.SUPPRESS,
             help=(field.description or "").replace("%", "%%"),
-            **(switch if field.annotation in (bool, bool | None) else {}),
+            action=_ACTION_OF_TYPE.get(field.annotation, "store"),
         )
 
 
@@ -68,16 +76,28 @@ def show(args: argparse.Namespace, result: Any) -> None:
     elif isinstance(result, Mapping):
         width = max(map(len, result), default=0)
         for name, value in result.items():
-            print(f"{_printable(name):<{width}}  {_printable(value)}")
+            print(f"{printable(name):<{width}}  {printable(value)}")
     elif len(result):
         print(pd.DataFrame(result).to_string(index=False, na_rep="").translate(_CONTROLS))
+
+
+def show_records(args: argparse.Namespace, records: "Sequence[Record]", *columns: str) -> None:
+    """Whole records as JSON, or a table of their ids, their times and the given columns."""
+    rows = [record.model_dump(mode="json") for record in records]
+    if not args.json:
+        rows = [
+            {name: printable(row[name]) for name in ("id", *columns)}
+            | {"created": f"{record.created.astimezone():%Y-%m-%d %H:%M}"}
+            for record, row in zip(records, rows, strict=True)
+        ]
+    show(args, rows)
 
 
 _CONTROLS = {code: repr(chr(code))[1:-1] for code in [*range(10), *range(11, 32), *range(127, 160)]}
 """Names come from files, and must not drive the terminal."""
 
 
-def _printable(value: Any) -> str:
+def printable(value: Any) -> str:
     if isinstance(value, Mapping | list):
         value = json.dumps(value, ensure_ascii=False, default=str)
     return "" if value is None else str(value).translate(_CONTROLS)

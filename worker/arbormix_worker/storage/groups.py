@@ -6,10 +6,11 @@ A group is written once, under a fresh URL, and never changed. A URL is a local 
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import fsspec
 import numpy as np
 import zarr
 from zarr.abc.store import ByteRequest, Store
@@ -22,6 +23,8 @@ from arbormix_worker.arrays import Array
 
 FORMAT_VERSION = 1
 CHUNK_BYTES = 1 << 22
+
+_MARK = "mark"
 
 
 class _WholeStore(WrapperStore[Store]):
@@ -43,9 +46,17 @@ def _store(url: str, *, read_only: bool) -> Store:
 
 
 @contextmanager
+def _changing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"cannot write to the store: {error.strerror or error}") from error
+
+
+@contextmanager
 def writing(url: str, attributes: Mapping[str, Any]) -> Iterator[zarr.Group]:
     """A new group, which is on stable storage when the block ends."""
-    try:
+    with _changing():
         yield zarr.create_group(
             _store(url, read_only=False),
             overwrite=True,
@@ -53,8 +64,6 @@ def writing(url: str, attributes: Mapping[str, Any]) -> Iterator[zarr.Group]:
         )
         if "://" not in url:
             _sync(Path(url))
-    except OSError as error:
-        raise StorageError(f"cannot write to the store: {error.strerror or error}") from error
 
 
 @contextmanager
@@ -64,14 +73,38 @@ def reading(url: str) -> Iterator[zarr.Group]:
     try:
         group = zarr.open_group(_WholeStore(_store(url, read_only=True)), mode="r", zarr_format=3)
         version: Any = group.attrs["format_version"]
-        if version > FORMAT_VERSION:
-            raise StorageError(
-                f"{name} has format version {version}, and this Arbormix reads up to "
-                f"{FORMAT_VERSION}; upgrade Arbormix"
-            )
+        check_format(name, version, FORMAT_VERSION)
         yield group
     except (OSError, KeyError, ValueError, RuntimeError) as error:
         raise StorageError(f"{name} is damaged; restore it from a backup ({error})") from error
+
+
+def check_format(name: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise StorageError(
+            f"{name} has format version {version}, and this Arbormix reads up to {newest}; "
+            "upgrade Arbormix"
+        )
+
+
+def remove(url: str) -> None:
+    """Remove whatever is at or under `url`."""
+    with _changing(), suppress(FileNotFoundError):
+        files, path = fsspec.url_to_fs(url, use_listings_cache=False)
+        files.rm(path, recursive=True)
+
+
+def mark_store(url: str) -> None:
+    """Leave a group by which a worker can tell that it sees the same store."""
+    if not is_marked(url):
+        with writing(f"{url}/{_MARK}", {}):
+            pass
+
+
+def is_marked(url: str) -> bool:
+    with suppress(StorageError), reading(f"{url}/{_MARK}"):
+        return True
+    return False
 
 
 def create_array(

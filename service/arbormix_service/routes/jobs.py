@@ -1,0 +1,81 @@
+"""Jobs: submit, watch, cancel, list and delete."""
+
+from collections.abc import AsyncIterable
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Query
+from fastapi.sse import EventSourceResponse
+from pydantic import BeforeValidator, Field, create_model
+
+from arbormix.schemas import METHODS, JobRecord, Page, parse_method
+from arbormix_service.dependencies import CatalogueDep, IdempotencyKey, Paging, RunnerDep
+from arbormix_service.live_job import LiveJob
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+
+def _default_to_auto(body: Any) -> Any:
+    return {"method": "auto", **body} if isinstance(body, dict) else body
+
+
+def _request_type() -> Any:
+    """Each method's options, with a `dataset` beside them."""
+    dataset = (str, Field(description="A dataset's id"))
+    requests = [
+        create_model(f"{base.__name__}Job", __base__=base, __doc__=base.__doc__, dataset=dataset)
+        for base in METHODS
+    ]
+    tagged: Any = Annotated[reduce(or_, requests), Field(discriminator="method")]
+    return Annotated[tagged, BeforeValidator(_default_to_auto), Body()]
+
+
+JobRequest: Any = _request_type()
+
+
+def _find(id: str, runner: RunnerDep) -> LiveJob:
+    return runner.find(id)
+
+
+FoundJob = Annotated[LiveJob, Depends(_find)]
+
+
+@router.post("", status_code=202)
+def submit_job(request: JobRequest, runner: RunnerDep, key: IdempotencyKey = None) -> JobRecord:
+    """Queue a job that learns a model. Without a `method`, it is `auto`."""
+    method = parse_method(request.model_dump(exclude={"dataset"}))
+    return runner.submit(request.dataset, method, key)
+
+
+@router.get("")
+def list_jobs(paging: Paging, catalogue: CatalogueDep, runner: RunnerDep) -> Page[JobRecord]:
+    live = {job.record.id: job.record for job in runner.live_jobs()}
+    page = catalogue.jobs.page(paging.after, paging.limit)
+    return Page(items=[live.get(record.id, record) for record in page.items], next=page.next)
+
+
+@router.get("/{id}")
+async def get_job(job: FoundJob) -> JobRecord:
+    return job.record
+
+
+@router.get("/{id}/events", response_class=EventSourceResponse)
+async def watch_job(
+    job: FoundJob, seconds: Annotated[float, Query(ge=0, le=1e9)] = 1e9
+) -> AsyncIterable[JobRecord]:
+    """Server-sent events, each the job's record. The stream closes at its end, or after `seconds`."""
+    async for record in job.watch(seconds):
+        yield record
+
+
+@router.post("/{id}/cancel")
+def cancel_job(id: str, runner: RunnerDep) -> JobRecord:
+    """Stop a job. One that has ended stays as it is."""
+    return runner.cancel(id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_job(id: str, runner: RunnerDep) -> None:
+    """Forget a job that has ended. Its model stays."""
+    runner.delete_job(id)
