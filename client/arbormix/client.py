@@ -15,7 +15,7 @@ from arbormix.job import Job
 from arbormix.model import Model, import_model
 from arbormix.progress import with_progress
 from arbormix.reading import UploadOptions
-from arbormix.schemas import DatasetRecord, JobRecord, ModelRecord, checked, parse_method
+from arbormix.schemas import DatasetRecord, JobRecord, ModelRecord, parse_method, validated
 from arbormix.sending import table_body
 from arbormix.transport import Transport
 
@@ -70,7 +70,7 @@ class Client:
         if name is None and isinstance(data, str | os.PathLike):
             name = Path(data).name.encode(errors="replace").decode()[:200]
         given = {"name": name, "kind": kind, "states": states, "bins": bins, "weights": weights}
-        options = checked(UploadOptions.model_validate, given | reader)
+        options = validated(UploadOptions, given | reader)
         body = table_body(data, options)
         record = self._transport.record(
             DatasetRecord,

@@ -1,10 +1,10 @@
 """The records that the service keeps and sends."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, RootModel, ValidationError
 
 from arbormix.errors import InvalidInputError
 from arbormix.methods import Method, Options
@@ -12,10 +12,13 @@ from arbormix.reading import Report
 from arbormix.variables import Kind, State
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Valid = TypeVar("Valid")
+Valid = TypeVar("Valid", bound=BaseModel)
 
 METHODS: tuple[type[Options], ...] = get_args(get_args(Method)[0])
-_METHOD: TypeAdapter[Method] = TypeAdapter(Method)
+
+
+class _AnyMethod(RootModel[Method]):
+    pass
 
 
 def now() -> datetime:
@@ -33,17 +36,17 @@ def explain(faults: Sequence[Mapping[str, Any]], most: int = 5) -> str:
     return "; ".join(lines) + (f"; and {len(faults) - most:,} more" if len(faults) > most else "")
 
 
-def checked(validate: Callable[..., Valid], *given: Any) -> Valid:
+def validated(schema: type[Valid], fields: Mapping[str, Any]) -> Valid:
     """Validate with pydantic, raising `InvalidInputError`."""
     try:
-        return validate(*given)
+        return schema.model_validate(fields)
     except ValidationError as error:
         raise InvalidInputError(explain(error.errors())) from None
 
 
 def parse_method(options: Mapping[str, Any]) -> Method:
     """`options` holds the method's name as well."""
-    return checked(_METHOD.validate_python, options)
+    return validated(_AnyMethod, options).root
 
 
 class Problem(BaseModel):

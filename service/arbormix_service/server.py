@@ -14,7 +14,7 @@ from contextlib import ExitStack, closing, contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from arbormix.schemas import checked
+from arbormix.schemas import validated
 from arbormix_service import intake
 from arbormix_service.app import build_app
 from arbormix_service.catalogue import Catalogue
@@ -30,7 +30,7 @@ _SWEEP_SECONDS = 600
 
 def serve(ready_fd: int | None) -> None:
     """Serve until a signal comes or, with `ready_fd`, until the last local client has gone."""
-    settings = checked(Settings)
+    settings = validated(Settings, {})
     configure_logging(settings.log_level)
     with ExitStack() as stack:
         listener, url = stack.enter_context(_claim(settings))

@@ -64,7 +64,7 @@ async def get_job(job: FoundJob) -> JobRecord:
 async def watch_job(
     job: FoundJob, seconds: Annotated[float, Query(ge=0, le=1e9)] = 1e9
 ) -> AsyncIterable[JobRecord]:
-    """Server-sent events, each the job's record. The stream closes at its end, or after `seconds`."""
+    """The job's record as server-sent events, until it ends or `seconds` have passed."""
     async for record in job.watch(seconds):
         yield record
 
