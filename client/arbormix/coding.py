@@ -1,7 +1,7 @@
 """Between the names and values that users write and the indices and codes that models read."""
 
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any, Literal
@@ -10,14 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from arbormix.errors import InvalidInputError
+from arbormix.errors import InvalidInputError, LimitError
 from arbormix.variables import MISSING, State, Variables
 
 Array = NDArray[Any]
 Unknown = Literal["error", "missing"]
 """What becomes of a value that is none of its variable's states."""
 
-_CELLS_AT_ONCE = 1 << 20
+MAX_CELLS = 2_000_000_000
+"""The most rows times variables that one query may hold."""
+
+AS_TEXT = "'"
+"""Put before text that a spreadsheet would take for a formula, and ignored when it comes back."""
+
 _DTYPES = (np.int64, np.float64, np.bool_, np.object_)
 _INTEGER, _FLOAT, _BOOLEAN, _OBJECT = range(4)
 
@@ -35,25 +40,27 @@ class Coder:
 
     def blank(self, n_rows: int) -> Array:
         """Rows in which nothing is observed."""
+        check_cells(n_rows, len(self.variables), MAX_CELLS, "a query")
         gap = MISSING if self.discrete else np.nan
         return np.full((n_rows, len(self.variables)), gap, self.dtype)
 
     def gaps(self, matrix: Array) -> NDArray[np.bool_]:
         return np.asarray(matrix == MISSING if self.discrete else np.isnan(matrix))
 
+    def knows(self, names: Iterable[Any]) -> bool:
+        return bool((self._find(as_names(names)) >= 0).all())
+
     def indices(self, names: Iterable[Any]) -> NDArray[np.int32]:
         """The index of each name. Unknown and repeated names are refused."""
-        wanted = as_names(names)
-        if wanted.equals(self.variables.names):
-            return np.arange(len(wanted), dtype=np.int32)
-        found: NDArray[np.int32] = self._names.get_indexer(wanted.astype(object)).astype(np.int32)
+        found = self._find(wanted := as_names(names))
         if (found < 0).any():
             raise InvalidInputError(
                 f"the model has no variable {listed(wanted[found < 0])}; "
                 f"its variables are {listed(self.variables.names)}"
             )
-        if (repeated := pd.Index(found).duplicated()).any():
-            raise InvalidInputError(f"variable {listed(wanted[repeated])} is given more than once")
+        if (repeated := np.bincount(found)[found] > 1).any():
+            shown = listed(wanted[repeated].unique())
+            raise InvalidInputError(f"variable {shown} is given more than once")
         return found
 
     def encode(
@@ -67,13 +74,12 @@ class Coder:
             raise InvalidInputError(f'unknown must be "error" or "missing", not {unknown!r}')
         columns = np.arange(len(self.variables)) if columns is None else columns
         matrix = np.empty(values.shape, self.dtype)
-        step = max(1, _CELLS_AT_ONCE // max(1, len(columns)))
-        for start in range(0, len(values), step):
-            piece = values[start : start + step]
+        for rows in slices(len(values), len(columns), cells=1 << 20):
+            piece = values[rows]
             coded = self._codes(piece, columns) if self.discrete else _numbers(piece)
             if unknown == "error" and (gaps := self.gaps(coded)).any():
                 self._refuse_unread(piece, columns, gaps)
-            matrix[start : start + step] = coded
+            matrix[rows] = coded
         return matrix
 
     def encode_rows(self, rows: Any, unknown: Unknown = "error") -> Array:
@@ -100,6 +106,28 @@ class Coder:
                 f"evidence must map variables to values; got a {type(evidence).__name__}"
             )
         return row
+
+    def weights(self, weights: Any) -> Array:
+        """A weight for every variable, from a mapping, or from names that weigh 1 each."""
+        if not isinstance(weights, Mapping | pd.Series):
+            weights = pd.Series(1.0, as_names(weights))
+        dense = np.zeros(len(self.variables))
+        dense[self.indices(weights.keys())] = _numbers(objects(w for _, w in weights.items()))
+        return dense
+
+    @cached_property
+    def binned(self) -> Array:
+        """The indices of the variables whose states are bins of numbers."""
+        return np.flatnonzero(self._binned[self._domains_of(None)] if self.discrete else [])
+
+    def readings(self, rows: Any) -> Array | None:
+        """The numbers that `rows` give the binned variables, if the model has any."""
+        if not len(self.binned):
+            return None
+        if isinstance(rows := as_table(rows), pd.DataFrame):
+            named = rows.set_axis(as_names(rows.columns), axis=1)
+            return _numbers(named.reindex(columns=self._names[self.binned]).to_numpy())
+        return _numbers(rows[:, self.binned])
 
     def values(self, matrix: Array, columns: Array | None = None) -> Array:
         """The states that codes stand for, as Python objects, with None in the gaps."""
@@ -130,6 +158,14 @@ class Coder:
         kinds = np.unique(self._types[self._domains_of(targets)])
         states = self._typed_states(kinds[0] if len(kinds) == 1 else _OBJECT)
         return owners, states[self._positions(codes, owners)]
+
+    def _find(self, names: pd.Index) -> NDArray[np.int32]:
+        if names.dtype == self.variables.names.dtype and names.equals(self.variables.names):
+            return np.arange(len(names), dtype=np.int32)
+        found = np.asarray(self._names.get_indexer(names.astype(object)), np.int32)
+        if (absent := found < 0).any():
+            found[absent] = self._names.get_indexer(names[absent].str.removeprefix(AS_TEXT))
+        return found
 
     def _encode_named(self, values: Array, names: Iterable[Any], unknown: Unknown) -> Array:
         columns = self.indices(names)
@@ -269,6 +305,20 @@ class Coder:
         return ids, keys, (positions - self._first_state[domains])[first].astype(np.uint8)
 
 
+def slices(n_rows: int, n_columns: int, cells: int) -> Iterator[slice]:
+    """Runs of whole rows with about `cells` cells. No rows make one empty run."""
+    step = max(1, cells // max(1, n_columns))
+    return (slice(start, min(start + step, n_rows)) for start in range(0, max(1, n_rows), step))
+
+
+def check_cells(n_rows: int, n_variables: int, most: int, what: str) -> None:
+    if n_rows * n_variables > most:
+        raise LimitError(
+            f"{n_rows:,} rows of {n_variables:,} variables are past the limit of {most:,} cells "
+            f"for {what}; ask for at most {most // n_variables:,} rows at a time"
+        )
+
+
 def as_table(rows: Any) -> Any:
     """Rows in any form that queries take, as a DataFrame or an array."""
     if isinstance(rows, pd.DataFrame):
@@ -325,6 +375,8 @@ def _number(value: Any) -> float:
 
 def _other_reading(value: Any) -> Any:
     """The number or boolean that a text spells, or the text that spells any other value."""
+    if isinstance(value, str) and value.startswith(AS_TEXT):
+        return value.removeprefix(AS_TEXT)
     if isinstance(value, str):
         return {"true": True, "false": False}.get(value.strip().lower(), _number(value))
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

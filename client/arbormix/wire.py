@@ -14,11 +14,12 @@ import pandas as pd
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
 
-from arbormix.coding import Array
+from arbormix.coding import Array, slices
 from arbormix.errors import InvalidInputError
-from arbormix.variables import Domain, State, Variables
+from arbormix.variables import Domain, Variables
 
 PACKED = "application/vnd.arbormix.arrays"
+WARNING_HEADER = "Arbormix-Warning"
 
 Message = dict[str, Any]
 
@@ -26,32 +27,25 @@ _CHUNK_BYTES = 1 << 20
 _Shape = Annotated[list[Annotated[int, Field(ge=0, lt=2**40)]], Field(min_length=1, max_length=4)]
 
 
-class DomainDocument(BaseModel):
-    """The states of a variable, and the numbers between its bins if it is binned."""
-
-    states: tuple[State, ...]
-    cuts: tuple[float, ...] | None = None
-
-
 class VariablesDocument(BaseModel):
     """Discrete variable i has the states `domains[domain_of[i]]`; a code indexes them."""
 
     names: list[str]
-    domains: list[DomainDocument] = Field(default_factory=list)
+    domains: tuple[Domain, ...] = ()
     domain_of: list[int] | None = None
 
     @classmethod
     def of(cls, variables: Variables) -> Self:
         return cls(
             names=variables.names.tolist(),
-            domains=[DomainDocument(states=d.states, cuts=d.cuts) for d in variables.domains],
+            domains=variables.domains,
             domain_of=None if variables.domain_of is None else variables.domain_of.tolist(),
         )
 
     def variables(self) -> Variables:
         return Variables(
             pd.Index(self.names, dtype=str),
-            tuple(Domain(domain.states, domain.cuts) for domain in self.domains),
+            self.domains,
             None if self.domain_of is None else np.array(self.domain_of, np.int32),
         )
 
@@ -96,9 +90,8 @@ def pack(message: Mapping[str, Any]) -> Iterator[bytes]:
     layouts = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     yield to_json({"values": values, "arrays": layouts}, fallback=_plain) + b"\n"
     for array in arrays.values():
-        step = max(1, _CHUNK_BYTES // max(1, _row_bytes(array)))
-        for start in range(0, len(array), step):
-            yield array[start : start + step].tobytes()
+        for rows in slices(len(array), _row_bytes(array), _CHUNK_BYTES):
+            yield array[rows].tobytes()
 
 
 def open_packed(file: IO[bytes], longest_header: int = -1) -> Message:
@@ -120,6 +113,11 @@ def unpack(data: bytes) -> Message:
     """The message in `data`, with its arrays in memory."""
     message = open_packed(io.BytesIO(data))
     return {k: v[:] if isinstance(v, FileArray) else v for k, v in message.items()}
+
+
+def dumps(value: Any) -> bytes:
+    """JSON has no infinities; Python's `float` and JavaScript's `Number` both read these words."""
+    return to_json(value, inf_nan_mode="strings", fallback=_plain)
 
 
 def _row_bytes(array: Array | FileArray) -> int:

@@ -8,12 +8,14 @@ from arbormix_service import problems
 from arbormix_service.catalogue import Catalogue
 from arbormix_service.guard import Guard
 from arbormix_service.metrics import Metrics, RequestTimer
-from arbormix_service.routes import datasets, jobs, status
+from arbormix_service.model_cache import ModelCache
+from arbormix_service.queries.lanes import Lanes
+from arbormix_service.routes import datasets, jobs, models, queries, status
 from arbormix_service.runner import JobRunner
 from arbormix_service.settings import Settings
 from arbormix_worker.tasks.cluster import Cluster
 
-ROUTERS: list[APIRouter] = [datasets.router, jobs.router]
+ROUTERS: list[APIRouter] = [datasets.router, jobs.router, models.router, queries.router]
 
 
 def build_app(
@@ -31,6 +33,8 @@ def build_app(
     app.state.settings = settings
     app.state.catalogue = catalogue
     app.state.cluster = cluster
+    app.state.model_cache = ModelCache(catalogue.models, settings.model_cache_bytes)
+    app.state.lanes = Lanes()
     app.state.metrics = metrics = Metrics()
     app.state.runner = JobRunner(settings, catalogue, cluster, metrics)
 

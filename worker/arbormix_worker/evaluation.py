@@ -1,0 +1,84 @@
+"""How well a model does on rows that it has not seen, beside simple baselines."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from arbormix.errors import InvalidInputError, UnanswerableError
+from arbormix.variables import MISSING
+from arbormix_worker.arrays import Array, Bools, Codes, Floats
+from arbormix_worker.models.distribution import Distribution
+from arbormix_worker.models.model import Model
+
+HIDDEN_SHARE = 0.1
+
+_CELLS_AT_ONCE = 1 << 22
+_TIE = 1e-9
+_BASELINES = {"independent": "independent columns", "tree": "a single tree"}
+
+Scores = dict[str, dict[str, float]]
+
+
+class Evaluation(NamedTuple):
+    """`scores[name][measure]`, for "model" and each baseline, and what they say in words."""
+
+    scores: Scores
+    summary: str
+
+
+def evaluate(model: Model, rows: Array, seed: int) -> Evaluation:
+    """Score the rows. The seed chooses the cells that are hidden and then imputed."""
+    if model.variables.kind != "discrete":
+        raise UnanswerableError("evaluate needs a discrete model")
+    if not (rows != MISSING).any():
+        raise InvalidInputError("evaluate needs rows with at least one observed value")
+    scored = {"model": model.distribution, **model.baselines}
+    scores = {name: _discrete_scores(each, rows, seed) for name, each in scored.items()}
+    return Evaluation(scores, _summary(scores))
+
+
+def _discrete_scores(distribution: Distribution, rows: Codes, seed: int) -> dict[str, float]:
+    log_likelihood, n_right, n_hidden = 0.0, 0, 0
+    for piece, hidden in _hide(rows, seed):
+        each_row = distribution.log_likelihood(piece)
+        log_likelihood += float(each_row.sum())
+        n_right += _count_right(distribution, piece, hidden, each_row)
+        n_hidden += int(hidden.sum())
+    return {"log_likelihood": log_likelihood / len(rows), "imputation_accuracy": n_right / n_hidden}
+
+
+def _hide(rows: Codes, seed: int) -> Iterator[tuple[Codes, Bools]]:
+    """Pieces of the rows, each with a mask of the observed cells to hide: one at least."""
+    rng = np.random.default_rng(seed)
+    for piece in np.array_split(rows, min(len(rows), -(-rows.size // _CELLS_AT_ONCE))):
+        draws = np.where(piece == MISSING, np.nan, rng.random(piece.shape, np.float32))
+        yield piece, draws <= max(HIDDEN_SHARE, np.fmin.reduce(draws, axis=None))
+
+
+def _count_right(distribution: Distribution, rows: Codes, hidden: Bools, scores: Floats) -> int:
+    """A row that is impossible even with its cells hidden gets none of them right."""
+    shown = np.where(hidden, MISSING, rows)
+    if np.isinf(scores).any():
+        possible = np.isfinite(distribution.log_likelihood(shown))
+        shown, rows, hidden = shown[possible], rows[possible], hidden[possible]
+    return int((distribution.impute(shown).rows == rows)[hidden].sum())
+
+
+def _summary(scores: Scores) -> str:
+    """Higher is better in every measure."""
+    own = scores["model"]
+    baselines = {
+        _BASELINES.get(name, name): each for name, each in scores.items() if name != "model"
+    }
+    if not baselines:
+        return "The model has no baselines to be compared with."
+    losses = [
+        f"{name} in {measure.replace('_', ' ')} ({value:.6g} against the model's {own[measure]:.6g})"
+        for name, each in baselines.items()
+        for measure, value in each.items()
+        if value - _TIE * max(1, abs(value)) > own[measure]
+    ]
+    if losses:
+        return f"A baseline wins on these rows: {'; '.join(losses)}."
+    return f"On these rows the model is at least as good as {' and '.join(baselines)}."
