@@ -9,7 +9,7 @@ import numpy as np
 
 from arbormix.errors import LimitError
 from arbormix_worker.arrays import Indices
-from arbormix_worker.compiled import inlined, kernel
+from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.tables import Tables, lay_out, project
 
 MAX_WIDTH = 32
@@ -45,7 +45,7 @@ def clique_scopes(families: Tables, steps: Indices) -> tuple[Indices, Indices]:
     raise LimitError(f"the network's treewidth, in its order of elimination, is over {MAX_WIDTH}")
 
 
-@kernel
+@lean
 def _eliminate(
     families: Indices, steps: Indices, position: Indices, cliques: Indices, homes: Indices
 ) -> bool:
@@ -68,7 +68,7 @@ def _eliminate(
     return fits
 
 
-@inlined
+@lean_inlined
 def _join(clique: Indices, variables: Indices, position: Indices) -> bool:
     """Insert `variables` among a clique's neighbours, and say whether there was room."""
     fits = True
@@ -84,7 +84,7 @@ def _join(clique: Indices, variables: Indices, position: Indices) -> bool:
     return fits
 
 
-@kernel
+@lean
 def _multiply_in(
     families: Tables, steps: Indices, cliques: Tables, homes: Indices, cells: Indices
 ) -> None:

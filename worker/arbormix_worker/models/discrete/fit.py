@@ -3,7 +3,7 @@
 import numpy as np
 
 from arbormix_worker.arrays import Array, Codes, Floats, Indices
-from arbormix_worker.compiled import inlined, kernel
+from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.mixture import DiscreteMixture
 from arbormix_worker.models.discrete.tables import Tables, extend_cells, lay_out
 from arbormix_worker.models.structure import Ensemble, Structure
@@ -87,7 +87,7 @@ class _Families:
         _intern(self.keys[: self.count], self.keys, 0, self._slots, np.empty(self.count, np.int32))
 
 
-@kernel
+@lean
 def _intern(keys: Indices, known: Indices, count: int, slots: Indices, numbers: Indices) -> int:
     """Find or append each key in `known`, and give the new count.
 
@@ -118,7 +118,7 @@ def _intern(keys: Indices, known: Indices, count: int, slots: Indices, numbers: 
     return count
 
 
-@inlined
+@lean_inlined
 def _same(keys: Indices, index: int, known: Indices, number: int) -> bool:
     difference = 0
     for column in range(keys.shape[1]):
@@ -126,7 +126,7 @@ def _same(keys: Indices, index: int, known: Indices, number: int) -> bool:
     return difference == 0
 
 
-@kernel
+@lean
 def _count(
     counts: Tables, families: Array, columns: Codes, weights: Floats, cells: Array, banks: Floats
 ) -> None:

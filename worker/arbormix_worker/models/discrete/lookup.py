@@ -3,23 +3,28 @@
 import numpy as np
 
 from arbormix_worker.arrays import Array, Codes, Floats, Indices, Offsets
-from arbormix_worker.compiled import inlined, kernel
+from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.tables import MAX_TABLE_CELLS, Tables, extend_cells
 
 _MOST_MERGED = 256
 _TILE = 64
 
 
+def plain(array: Array) -> Array:
+    """`array`, writable and in C order: any other would have the kernels compiled again."""
+    return np.require(array, requirements="CW")
+
+
 def transposed(matrix: Codes) -> Codes:
     """`matrix.T` in C order."""
     if matrix.T.flags.c_contiguous:
-        return np.require(matrix.T, requirements="W")
+        return plain(matrix.T)
     result = np.empty(matrix.shape[::-1], np.uint8)
-    _transpose(np.require(matrix, requirements="CW"), result)
+    _transpose(plain(matrix), result)
     return result
 
 
-@kernel
+@lean
 def _transpose(matrix: Codes, result: Codes) -> None:
     height, width = matrix.shape
     for top in range(0, height, _TILE):
@@ -37,7 +42,7 @@ def look_up(logs: Tables, steps: Indices, bounds: Offsets, columns: Codes) -> Fl
     return sums
 
 
-@kernel
+@lean
 def _look_up(
     logs: Tables,
     steps: Indices,
@@ -76,7 +81,7 @@ def _look_up(
             _add_cells(merged, cells, sums[k, block])
 
 
-@inlined
+@lean_inlined
 def _add_cells(table: Floats, cells: Array, sums: Floats) -> None:
     for row in range(len(cells)):
         sums[row] += table[cells[row]]

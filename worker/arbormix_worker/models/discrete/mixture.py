@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from arbormix.errors import InvalidInputError, LimitError
 from arbormix.variables import MISSING
@@ -15,10 +15,10 @@ from arbormix_worker.arrays import Array, Bools, Codes, Floats, Indices, Offsets
 from arbormix_worker.models.discrete.blocks import Blocks, find_blocks
 from arbormix_worker.models.discrete.checks import check_mixture
 from arbormix_worker.models.discrete.cliques import triangulate
-from arbormix_worker.models.discrete.collect import Plan
 from arbormix_worker.models.discrete.component import DiscreteComponent
 from arbormix_worker.models.discrete.draw import fill_gaps
 from arbormix_worker.models.discrete.lookup import look_up, transposed
+from arbormix_worker.models.discrete.plan import Plan
 from arbormix_worker.models.discrete.tables import (
     Tables,
     lay_out,
@@ -28,7 +28,7 @@ from arbormix_worker.models.discrete.tables import (
 )
 from arbormix_worker.models.distribution import Assignment, EdgeList, Filled
 from arbormix_worker.models.edges import check_tree, merge_arcs
-from arbormix_worker.models.mixture import Mixture
+from arbormix_worker.models.mixture import NEGLIGIBLE, Mixture
 
 MAX_JOINT_CELLS = 4096
 
@@ -152,10 +152,17 @@ class DiscreteMixture(Mixture):
                 f"a joint table has at most {MAX_JOINT_CELLS:,} cells, and these {len(shape)} "
                 "targets need more; take fewer targets, or use sample or most_probable"
             )
+        shares = self.responsibilities(evidence[None])[:, 0]
+        (live,) = np.nonzero(shares > NEGLIGIBLE)
         states = np.indices(shape, np.uint8).reshape(len(shape), math.prod(shape)).T
-        table = self.average(
-            evidence[None], lambda k, _: self.components[k].joint(targets, states, evidence)[None]
-        )
+        known = evidence[targets]
+        (cells,) = np.nonzero(((states == known) | (known == MISSING)).all(axis=1))
+        log_joint = np.full((len(live), len(states)), -np.inf)
+        for piece in self.pieces(len(cells), len(evidence) // 8):
+            rows = np.tile(evidence, (len(cells[piece]), 1))
+            rows[:, targets] = states[cells[piece]]
+            log_joint[:, cells[piece]] = [self.components[k].log_likelihood(rows) for k in live]
+        table: Floats = shares[live] @ softmax(log_joint, axis=1)
         return table.reshape(shape)
 
     def most_probable(self, evidence: Codes) -> Assignment:
@@ -208,7 +215,7 @@ class DiscreteMixture(Mixture):
         if cliques.scopes.shape[1] > 2:
             cliques, steps = triangulate(cliques, steps)
             largest = int(np.diff(cliques.start).max())
-        return DiscreteComponent(Plan(cliques, self._blocks, steps, weights, self._first), largest)
+        return DiscreteComponent(Plan(cliques, largest, self._blocks, steps, weights, self._first))
 
     def _posterior(self, rows: Codes, first_row: int | None = None) -> Floats:
         """(rows, all states), where only the states of unobserved variables mean anything."""

@@ -8,7 +8,7 @@ import numpy as np
 from arbormix.errors import LimitError
 from arbormix.variables import MISSING
 from arbormix_worker.arrays import Array, Codes, Floats, Indices, Offsets
-from arbormix_worker.compiled import inlined, kernel
+from arbormix_worker.compiled import lean, lean_inlined
 
 MAX_TABLE_CELLS = 1 << 22
 MAX_CELLS = 1 << 30
@@ -54,7 +54,7 @@ def lay_out(n_states: Indices, scopes: Indices) -> Offsets:
     return offsets(sizes)
 
 
-@inlined
+@lean_inlined
 def extend_cells(cells: Array, codes: Codes, n_states: int, beyond: int) -> None:
     """Add an axis to the cell index of each row. A row with a gap stays at `beyond`."""
     radix, cap = np.uint32(n_states), np.uint32(beyond)
@@ -63,7 +63,7 @@ def extend_cells(cells: Array, codes: Codes, n_states: int, beyond: int) -> None
         cells[row] = min(np.uint32(cells[row] * radix + code), cap)
 
 
-@kernel
+@lean
 def project(n_states: Indices, scope: Indices, part: Indices, cells: Indices) -> None:
     """For each cell of a table on `scope`, find the matching cell of a table on `part` of it."""
     cells[0] = 0
@@ -77,7 +77,7 @@ def project(n_states: Indices, scope: Indices, part: Indices, cells: Indices) ->
         size *= n_states[scope[axis]]
 
 
-@kernel
+@lean
 def normalise(counts: Tables, pseudocount: float, probabilities: Floats) -> None:
     """Turn counts into P(variable | parents). With no count at all, that is uniform."""
     n_states, scopes, start, values = counts
@@ -91,7 +91,7 @@ def normalise(counts: Tables, pseudocount: float, probabilities: Floats) -> None
                 probabilities[cell] = (values[cell] + pseudocount) / total if total else 1 / k
 
 
-@kernel
+@lean
 def measure_information(counts: Tables, pair: Floats, information: Floats) -> None:
     """The mutual information, in the counts, of each table's variable and each of its parents.
 
@@ -118,7 +118,7 @@ def measure_information(counts: Tables, pair: Floats, information: Floats) -> No
             run *= m
 
 
-@inlined
+@lean_inlined
 def _information(pair: Floats, m: int, k: int) -> float:
     result = 0.0
     for a in range(m):
