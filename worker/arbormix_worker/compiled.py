@@ -36,7 +36,8 @@ def lean(function: Function) -> Function:
 
 
 def lean_inlined(function: Function) -> Function:
-    return _compile(function, _nrt=False, forceinline=True)
+    """A lean helper that is merged into its callers. Only kernels can call it."""
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 def reordered(function: Function) -> Function:
@@ -45,7 +46,10 @@ def reordered(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # An option that is left unset would be inherited from whichever kernel calls this one first.
+    options = {"_nrt": True, "fastmath": False, "forceinline": False} | options
+    decorate = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = decorate(function)
     # numba watches only a kernel's own file, so the folder's name covers its callees' files.
     shared, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _folder(function.__module__)
     with suppress(RuntimeError):  # With no writable folder, compile in each process.

@@ -1,19 +1,16 @@
-"""The weight of a table of joint counts: exactly, and as quick upper bounds for a vector of tables.
+"""The exact weight of a table of joint counts.
 
 The weight is a sum of n·ln n terms. They are rounded to fixed point first, so that their sum does
 not depend on their order.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Array, Indices, Offsets
+from arbormix_worker.arrays import Indices, Offsets
 from arbormix_worker.compiled import lean, lean_inlined
-from arbormix_worker.pairs.vectors import WIDTH, greater, lesser, load, spread, store, to_scores
-
-BOUND_ERROR = 1e-5
-"""More than float32 rounding can take from a bound, for each unit of the table's total."""
+from arbormix_worker.pairs.vectors import stay_out_of_line
 
 _TABULATED = 1 << 15
 _ROUNDING_NOISE = 1 << 10
@@ -37,6 +34,7 @@ def logarithms(total: int, rows_per_count: float) -> Logarithms:
 
 @lean
 def _fixed_point(count: int, scale: float) -> int:
+    stay_out_of_line()  # Or LLVM takes the logarithm ahead of need, in the hottest loops.
     return int(count * np.log(max(count, 1)) * scale + 0.5)
 
 
@@ -85,52 +83,3 @@ def weigh(logs: Logarithms, counts: Indices, at: int, step: int, height: int, wi
             margin += counts[np.uint64(at + (s * width + t) * step)]
         terms -= _term(logs, margin)
     return _in_nats(logs, terms + _term(logs, total))
-
-
-@lean_inlined
-def bound_binary(both: Any, one: Any, other: Any, total: Any) -> Any:
-    """Upper bounds for 2 x 2 tables.
-
-    Every cell is off its expectation by the same amount, so `bound` comes to χ² times a factor
-    that is ½ for weak pairs and at most 1.
-    """
-    per_total = spread(np.float32(1)) / greater(total, 1)
-    rare, common = lesser(one, total - one) * per_total, greater(one, total - one) * per_total
-    other_rare = lesser(other, total - other)
-    least_expected = rare * other_rare
-    excess = both - other * (one * per_total)
-    excess = greater(excess, spread(np.float32(0)) - excess)
-    ratio = excess / greater(least_expected, 1e-20)
-    per_most_expected = total / greater(common * (total - other_rare), 1e-20)
-    return excess * ratio * per_most_expected * lesser(ratio * 0.5 + 0.5, 1)
-
-
-@lean_inlined
-def bound(counts: Indices, at: int, step: int, height: int, width: int, margins: Array) -> Any:
-    """Upper bounds for the vector of tables that `weigh` would find from `at` on.
-
-    A cell whose count is (1 + d) times its expectation e adds e·((1 + d)·ln(1 + d) − d), which is
-    at most e·d²/2 for d ≥ 0, and e·d²·(1/2 − d/6 + d²/3) below.
-    """
-    one = spread(np.float32(1))
-    total = result = spread(np.float32(0))
-    for t in range(width):
-        whole = load(counts, at + t * step)
-        for s in range(1, height):
-            whole += load(counts, at + (s * width + t) * step)
-        store(margins, 2 * t * WIDTH, to_scores(whole))
-        store(margins, (2 * t + 1) * WIDTH, one / greater(to_scores(whole), 1))
-        total += to_scores(whole)
-    per_total = one / greater(total, 1)
-    for s in range(height):
-        whole = load(counts, at + s * width * step)
-        for t in range(1, width):
-            whole += load(counts, at + (s * width + t) * step)
-        share, per_share = to_scores(whole) * per_total, total / greater(to_scores(whole), 1)
-        for t in range(width):
-            count = to_scores(load(counts, at + (s * width + t) * step))
-            excess = count - share * load(margins, 2 * t * WIDTH)
-            ratio = excess * per_share * load(margins, (2 * t + 1) * WIDTH)
-            below = lesser(ratio, 0)
-            result += excess * ratio * (below * (below * (1 / 3) - 1 / 6) + 0.5)
-    return result

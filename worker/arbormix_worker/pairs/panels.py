@@ -6,21 +6,27 @@ import numpy as np
 
 from arbormix_worker.arrays import Array, Bools, Indices, Offsets, Words
 from arbormix_worker.compiled import lean, lean_inlined
+from arbormix_worker.pairs.bounds import (
+    BOUND_ERROR,
+    bound_binary,
+    bound_tables,
+    bound_two_by_two,
+    mark_hits,
+    set_margin,
+    sum_columns,
+)
 from arbormix_worker.pairs.counted import Counted
-from arbormix_worker.pairs.information import BOUND_ERROR, bound, bound_binary, weigh, weigh_binary
+from arbormix_worker.pairs.information import weigh, weigh_binary
 from arbormix_worker.pairs.planes import LANES, write_by_row
 from arbormix_worker.pairs.sieve import Mesh, is_full, offer
 from arbormix_worker.pairs.tallies import LANE_OF_BIT, RowLists, append_list, tally
 from arbormix_worker.pairs.vectors import (
     VECTOR_WORDS,
     WIDTH,
-    lanes_at_least,
-    lesser,
     load,
     lowest_bit,
     spread,
     store,
-    to_scores,
 )
 
 
@@ -44,31 +50,43 @@ class Scratch(NamedTuple):
     digits: Words
     counts: Indices
     margins: Array
+    gappy_margins: Array
+    shares: Array
+    bounds: Array
     need: Array
+    hits: Words
 
 
 def make_panels(data: Counted, variables: Indices) -> Panels:
     starts = np.arange(0, len(variables), LANES)
     widths = np.maximum.reduceat(data.n_seen[variables], starts)
     first_slot = np.concatenate([[0], np.cumsum(widths)])
+    slot_words = data.bits.shape[1] * LANES + 2 * VECTOR_WORDS
     panels = Panels(
         variables,
         first_slot,
         np.logical_or.reduceat(data.has_gaps[variables], starts),
-        np.zeros((first_slot[-1], data.bits.shape[1] * LANES + 2 * VECTOR_WORDS), np.uint64),
-        np.zeros(first_slot[-1] * LANES, np.int32),
+        _aligned_zeros(first_slot[-1] * slot_words, np.uint64).reshape(-1, slot_words),
+        _aligned_zeros(first_slot[-1] * LANES, np.int32),
     )
     _fill_panels(data, panels, np.empty(LANES, np.int64))
     return panels
 
 
 def make_scratch(most_states: int) -> Scratch:
+    per_lane = 2 * most_states, 2 * most_states, 4, 1, 1
     return Scratch(
-        np.empty(8 * VECTOR_WORDS, np.uint64),
-        np.empty((most_states + 1) * most_states * LANES, np.int32),
-        np.empty(2 * most_states * WIDTH, np.float32),
-        np.empty(LANES, np.float32),
+        _aligned_zeros(8 * VECTOR_WORDS, np.uint64),
+        _aligned_zeros((most_states + 1) * most_states * LANES, np.int32),
+        *(_aligned_zeros(size * LANES, np.float32) for size in per_lane),
+        np.empty(LANES // 64, np.uint64),
     )
+
+
+def _aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
+    """Zeros that start a cache line, so that no vector straddles two."""
+    padded = np.zeros(size + 64, dtype)
+    return padded[-padded.ctypes.data % 64 // padded.itemsize :][:size]
 
 
 @lean
@@ -118,99 +136,82 @@ def _need_in_counts(data: Counted, mesh: Mesh, variable: int) -> Any:
 
 
 @lean_inlined
-def _offer_lane(
-    data: Counted, mesh: Mesh, one: int, other: int, weight: float, need: Array, lane: int
-) -> None:
-    if weight >= min(mesh.need[one], mesh.need[other]):
-        offer(mesh, one, other, weight)
-        need[lane] = _need_in_counts(data, mesh, other)
+def _complete_tables(data: Counted, panels: Panels, panel: int, one: int, counts: Indices) -> None:
+    """Derive from the margins the cells of the commonest states, which were not counted."""
+    height, slot = data.n_seen[one], panels.first_slot[panel]
+    width = panels.first_slot[panel + 1] - slot
+    first_column = 0 if panels.has_gaps[panel] else 1
+    n_counted = height + data.has_gaps[one]
+    for t in range(first_column, width):
+        for lane in range(0, LANES, WIDTH):
+            rest = load(panels.totals, (slot + t) * LANES + lane)
+            for s in range(1, n_counted):
+                rest -= load(counts, (s * width + t) * LANES + lane)
+            store(counts, t * LANES + lane, rest)
+    for s in range(height if first_column else 0):
+        total = spread(data.totals[data.first[one] + s])
+        for lane in range(0, LANES, WIDTH):
+            rest = total
+            for t in range(1, width):
+                rest -= load(counts, (s * width + t) * LANES + lane)
+            store(counts, s * width * LANES + lane, rest)
 
 
 @lean_inlined
-def _sift_binary(
-    data: Counted, panels: Panels, panel: int, one: int, n_lanes: int, scratch: Scratch, mesh: Mesh
-) -> None:
-    """Sift 2 x 2 tables without gaps, of which one cell is counted."""
-    counts, totals = (
-        scratch.counts[3 * LANES :],
-        panels.totals[(panels.first_slot[panel] + 1) * LANES :],
-    )
-    own = np.int64(data.totals[data.first[one] + 1])
-    margin, total = spread(np.float32(own)), spread(np.float32(data.total))
-    need = _need_in_counts(data, mesh, one)
-    for start in range(0, n_lanes, WIDTH):
-        both, others = to_scores(load(counts, start)), to_scores(load(totals, start))
-        bounds = bound_binary(both, margin, others, total)
-        hits = lanes_at_least(bounds, lesser(load(scratch.need, start), need))
-        while hits:
-            lane = start + lowest_bit(hits)
-            if lane >= n_lanes:
-                break
-            hits &= hits - np.uint64(1)
-            cell, other_total = np.int64(counts[lane]), np.int64(totals[lane])
-            weight = weigh_binary(data.logs, cell, own, other_total, data.total)
-            other = np.int64(panels.variables[panel * LANES + lane])
-            _offer_lane(data, mesh, one, other, weight, scratch.need, lane)
-            need = _need_in_counts(data, mesh, one)
+def _enter_panel(data: Counted, panels: Panels, panel: int, scratch: Scratch, mesh: Mesh) -> None:
+    first = panels.first_slot[panel]
+    for slot in range(first, panels.first_slot[panel + 1]):
+        for lane in range(0, LANES, WIDTH):
+            set_margin(
+                scratch.margins, slot - first, lane, load(panels.totals, slot * LANES + lane)
+            )
+    for lane in range(min(LANES, len(panels.variables) - panel * LANES)):
+        scratch.need[lane] = _need_in_counts(
+            data, mesh, np.int64(panels.variables[panel * LANES + lane])
+        )
 
 
 @lean_inlined
-def _complete_tables(
+def _bound_completed(scratch: Scratch, height: int, width: int, has_gaps: bool) -> None:
+    if height == width == 2:
+        bound_two_by_two(scratch.counts, scratch.bounds)
+        return
+    margins = scratch.gappy_margins if has_gaps else scratch.margins
+    if has_gaps:
+        sum_columns(scratch.counts, height, width, margins)
+    bound_tables(scratch.counts, height, width, margins, scratch.shares, scratch.bounds)
+
+
+@lean_inlined
+def _weigh_hits(
     data: Counted,
     panels: Panels,
     panel: int,
     one: int,
-    start: int,
-    counts: Indices,
-    height: int,
-    width: int,
+    n_lanes: int,
+    plain: bool,
+    scratch: Scratch,
+    mesh: Mesh,
 ) -> None:
-    """Derive from the margins the cells of the commonest states, which were not counted."""
-    first_column = 0 if panels.has_gaps[panel] else 1
-    for t in range(first_column, width):
-        rest = load(panels.totals, (panels.first_slot[panel] + t) * LANES + start)
-        for s in range(1, height + data.has_gaps[one]):
-            rest -= load(counts, (s * width + t) * LANES + start)
-        store(counts, t * LANES + start, rest)
-    for s in range(height if first_column else 0):
-        rest = spread(data.totals[data.first[one] + s])
-        for t in range(1, width):
-            rest -= load(counts, (s * width + t) * LANES + start)
-        store(counts, s * width * LANES + start, rest)
-
-
-@lean_inlined
-def _bound_two_by_two(counts: Indices, start: int) -> Any:
-    both = load(counts, 3 * LANES + start)
-    one, other = both + load(counts, 2 * LANES + start), both + load(counts, LANES + start)
-    total = one + other - both + load(counts, start)
-    return bound_binary(to_scores(both), to_scores(one), to_scores(other), to_scores(total))
-
-
-@lean
-def _sift(
-    data: Counted, panels: Panels, panel: int, one: int, n_lanes: int, scratch: Scratch, mesh: Mesh
-) -> None:
-    height = np.int64(data.n_seen[one])
-    width = panels.first_slot[panel + 1] - panels.first_slot[panel]
-    counts, need = scratch.counts, _need_in_counts(data, mesh, one)
-    for start in range(0, n_lanes, WIDTH):
-        if height == width == 2:
-            _complete_tables(data, panels, panel, one, start, counts, np.int64(2), np.int64(2))
-            bounds = _bound_two_by_two(counts, start)
-        else:
-            _complete_tables(data, panels, panel, one, start, counts, height, width)
-            bounds = bound(counts, start, LANES, height, width, scratch.margins)
-        hits = lanes_at_least(bounds, lesser(load(scratch.need, start), need))
+    height, slot = np.int64(data.n_seen[one]), panels.first_slot[panel]
+    width, rare = panels.first_slot[panel + 1] - slot, np.int64(data.totals[data.first[one] + 1])
+    for word in range(LANES // 64):
+        hits = scratch.hits[word]
         while hits:
-            lane = start + lowest_bit(hits)
-            if lane >= n_lanes:
-                break
+            lane = 64 * word + lowest_bit(hits)
             hits &= hits - np.uint64(1)
-            weight = weigh(data.logs, counts, lane, np.int64(LANES), height, width)
-            other = np.int64(panels.variables[panel * LANES + lane])
-            _offer_lane(data, mesh, one, other, weight, scratch.need, lane)
-            need = _need_in_counts(data, mesh, one)
+            if lane >= n_lanes:
+                return
+            if plain:
+                both = np.int64(scratch.counts[np.uint64(3 * LANES + lane)])
+                other_rare = np.int64(panels.totals[np.uint64((slot + 1) * LANES + lane)])
+                weight = weigh_binary(data.logs, both, rare, other_rare, data.total)
+            else:
+                weight = weigh(data.logs, scratch.counts, lane, np.int64(LANES), height, width)
+            other = np.int64(panels.variables[np.uint64(panel * LANES + lane)])
+            if weight >= min(mesh.need[np.uint64(one)], mesh.need[np.uint64(other)]):
+                offer(mesh, one, other, weight)
+                scratch.need[lane] = _need_in_counts(data, mesh, other)
 
 
 @lean
@@ -227,27 +228,31 @@ def sweep_panels(
 ) -> int:
     """Go on after `done` meetings of a variable and a panel. Give that count, or -1 at the end."""
     for panel in range(done // len(variables), len(panels.has_gaps)):
-        slot = panels.first_slot[panel]
+        slot, panel_gaps = panels.first_slot[panel], panels.has_gaps[panel]
         width = panels.first_slot[panel + 1] - slot
-        n_filled = min(LANES, len(panels.variables) - panel * LANES)
-        for lane in range(n_filled):
-            other = np.int64(panels.variables[panel * LANES + lane])
-            scratch.need[lane] = _need_in_counts(data, mesh, other)
+        _enter_panel(data, panels, panel, scratch, mesh)
         for index in range(max(0, done - panel * len(variables)), len(variables)):
-            n_lanes = min(n_filled, stops[index] - panel * LANES)
+            n_lanes = min(stops[index], len(panels.variables)) - panel * LANES
             if n_lanes <= 0:
                 continue
-            if is_full(mesh):
-                return panel * len(variables) + index
             n_lists = first_list[index + 1] - first_list[index]
-            for t in range(0 if panels.has_gaps[panel] else 1, width):
+            for t in range(0 if panel_gaps else 1, width):
+                by_row = panels.by_row[np.uint64(slot + t)]
                 for s in range(n_lists):
                     at = ((s + 1) * width + t) * LANES
-                    by_row = panels.by_row[slot + t]
                     tally(lists, first_list[index] + s, by_row, scratch.digits, scratch.counts, at)
-            one = np.int64(variables[index])
-            if n_lists == 1 and width == 2 and not panels.has_gaps[panel]:
-                _sift_binary(data, panels, panel, one, n_lanes, scratch, mesh)
+            one = np.int64(np.uint32(variables[index]))
+            plain = n_lists == 1 and width == 2 and not panel_gaps
+            if plain:
+                rare = np.int64(data.totals[data.first[one] + 1])
+                bound_binary(scratch.counts, scratch.margins, rare, data.total, scratch.bounds)
             else:
-                _sift(data, panels, panel, one, n_lanes, scratch, mesh)
+                _complete_tables(data, panels, panel, one, scratch.counts)
+                height = np.int64(data.n_seen[one])
+                _bound_completed(scratch, height, width, panel_gaps or data.has_gaps[one])
+            need = _need_in_counts(data, mesh, one)
+            if mark_hits(scratch.bounds, scratch.need, need, scratch.hits):
+                _weigh_hits(data, panels, panel, one, n_lanes, plain, scratch, mesh)
+                if is_full(mesh):
+                    return panel * len(variables) + index + 1
     return -1

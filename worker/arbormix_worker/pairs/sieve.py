@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from arbormix_worker.arrays import Floats, Indices, Offsets
-from arbormix_worker.compiled import lean
+from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.pairs.chains import Chain, bottlenecks_to_hub, chain_of
 from arbormix_worker.pairs.forests import NO_EDGES, Edges, forest_members, join
 from arbormix_worker.pairs.neighbours import Heaps, empty_heaps, listed, push
@@ -132,13 +132,13 @@ class Sieve:
         return edges.take(members)
 
 
-@lean
+@lean_inlined
 def is_full(mesh: Mesh) -> bool:
     """Whether a kernel must return to `Sieve.drive`."""
     return bool(mesh.n_pending[0] + ROOM > len(mesh.pending.weight))
 
 
-@lean
+@lean_inlined
 def offer(mesh: Mesh, one: int, other: int, weight: float) -> None:
     """Pour in a pair with its exact weight."""
     reach, worst, states = mesh.reach, mesh.worst_neighbour, mesh.n_seen

@@ -126,6 +126,21 @@ def lowest_bit(context: Any, builder: Any, signature: Any, word: Any) -> Any:
     return builder.cttz(word, ir.IntType(1)(1))
 
 
+@_primitive(lambda scores: scores)
+def magnitude(context: Any, builder: Any, signature: Any, scores: Any) -> Any:
+    signless = builder.and_(
+        builder.bitcast(scores, context.get_value_type(_COUNTS)),
+        ir.Constant(context.get_value_type(_COUNTS), [0x7FFFFFFF] * WIDTH),
+    )
+    return builder.bitcast(signless, scores.type)
+
+
+@_primitive(lambda: types.none)
+def stay_out_of_line(context: Any, builder: Any, signature: Any) -> None:
+    """Keep the calling kernel from being merged into its callers."""
+    builder.function.attributes.add("noinline")
+
+
 def _lanewise(combine: Callable[[Any, Any, Any], Any]) -> Any:
     @_primitive(lambda left, right: left)
     def lanewise(context: Any, builder: Any, signature: Any, left: Any, right: Any) -> Any:
