@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+import zarr
 
 from arbormix.variables import Kind, Variables
 from arbormix_worker.arrays import Array, Floats
@@ -31,7 +33,7 @@ def write_dataset(
     columns: Callable[[int, int], Array],
     *,
     weights: Floats | None = None,
-    row_labels: Array | None = None,
+    row_labels: pd.Index | None = None,
     timed: bool = False,
 ) -> DatasetHeader:
     """Store a table. `columns(start, stop)` gives those variables as (variables, rows)."""
@@ -50,10 +52,17 @@ def write_dataset(
         extras = {
             "n_states": variables.n_states if discrete else None,
             "weights": weights,
-            "row_labels": row_labels,
         }
         write_arrays(group, {name: array for name, array in extras.items() if array is not None})
+        if row_labels is not None:
+            _write_labels(group, row_labels)
     return header
+
+
+def _write_labels(group: zarr.Group, labels: pd.Index) -> None:
+    values = labels.asi8 if isinstance(labels, pd.DatetimeIndex) else labels.to_numpy()
+    write_arrays(group, {"row_labels": values})
+    group["row_labels"].attrs.update({"name": labels.name, "dtype": str(labels.dtype)})
 
 
 def read_header(url: str) -> DatasetHeader:
@@ -75,3 +84,16 @@ def read_table(header: DatasetHeader, variables: slice = slice(None)) -> Table:
             read_array(group, "n_states", variables) if header.kind == "discrete" else None,
             read_array(group, "weights") if header.weighted else None,
         )
+
+
+def read_head(header: DatasetHeader, n_rows: int) -> tuple[Array, pd.Index | None]:
+    """The first rows, as (rows, variables), and their labels if they have any."""
+    with reading(header.url) as group:
+        values: Any = group["values"]
+        step = values.chunks[0]  # A chunk at a time, as Zarr would hold many at once.
+        parts = [values[at : at + step, :n_rows].T for at in range(0, header.n_variables, step)]
+        if "row_labels" not in group:
+            return np.hstack(parts), None
+        labels = read_array(group, "row_labels", slice(n_rows)).tolist()
+        attributes = group["row_labels"].attrs
+        return np.hstack(parts), pd.Index(labels, attributes["dtype"], name=attributes["name"])

@@ -1,0 +1,189 @@
+"""CSV and its kin, read in one pass."""
+
+import io
+from itertools import chain
+from typing import IO
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arbormix.coding import listed
+from arbormix.errors import InvalidInputError
+from arbormix_service.intake.cells import WORD
+from arbormix_service.intake.layout import HEAD_RECORDS, Layout, find_delimiter, find_layout
+from arbormix_service.intake.limits import Limits
+from arbormix_service.intake.numerals import Numerals
+from arbormix_service.intake.sheet import Request, Sheet, Source, find_columns
+from arbormix_service.intake.spellings import PROSE, matches, meaning
+from arbormix_service.intake.times import TIME
+from arbormix_service.intake.tokens import CHUNK_CHARACTERS, Records, batches, read_lines
+from arbormix_worker.arrays import Bools, Floats, Offsets
+
+_SAMPLE_BYTES = 1 << 20
+_OPENING_BYTES = 1 << 24
+
+
+def read_delimited(file: IO[bytes], request: Request) -> Sheet:
+    encoding = request.options.encoding or _encoding(file)
+    try:
+        stream = io.TextIOWrapper(file, encoding)
+    except LookupError:
+        raise InvalidInputError(f"encoding={listed([encoding])} is unknown") from None
+    try:
+        return read_text(stream, request, Source("text", {"encoding": encoding}))
+    except UnicodeError:
+        raise InvalidInputError(f"the file is not all in {encoding}; pass encoding=") from None
+
+
+def _encoding(file: IO[bytes]) -> str:
+    sample = file.read(_SAMPLE_BYTES)
+    file.seek(0)
+    if len(sample) == _SAMPLE_BYTES:  # The sample must end with a whole character.
+        sample = sample[
+            : 2 * np.flatnonzero(np.frombuffer(sample, np.uint8)[1::2] < 128).max(initial=0) + 2
+        ]
+    best = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if best is None:
+        raise InvalidInputError(
+            "the file is not CSV, Excel, Parquet, NumPy or Zarr; if it is text in an encoding "
+            "other than UTF-8, UTF-16 or Windows-1252, pass encoding="
+        )
+    return best.encoding
+
+
+def read_text(stream: IO[str], request: Request, source: Source) -> Sheet:
+    options, limits = request.options, request.cells.limits
+    n_skipped = options.skip_rows or 0
+    for _ in range(n_skipped):
+        if not stream.readline(limits.line_bytes):
+            raise InvalidInputError(f"skip_rows={n_skipped} passes the end of the file")
+    opening = _opening(stream, limits)
+    delimiter = options.delimiter or find_delimiter(opening, limits)
+    all_records = batches(opening, stream, delimiter, n_skipped + 1, limits)
+    first = next(all_records)
+    if not len(first.lines):
+        next(all_records)  # A quote is open, which the next step refuses or closes.
+        raise InvalidInputError(f"the quote that opens on line {n_skipped + 1} runs on too long")
+    layout = find_layout(first, options, request.known)
+    above = [record for record in range(layout.first_row) if record != layout.header]
+    source.skipped += [np.arange(n_skipped) + 1, first.lines[above]]
+    body = _Body(request, source, layout, Numerals(options, delimiter), first)
+    for records in chain([first.part(layout.first_row)], all_records):
+        body.add(records)
+    source.settings |= {"delimiter": delimiter, "header": layout.header is not None}
+    return body.finish()
+
+
+def _opening(stream: IO[str], limits: Limits) -> bytes:
+    """Enough lines to judge the layout by."""
+    opening = b""
+    while opening.count(b"\n") < HEAD_RECORDS and (
+        len(opening) < _OPENING_BYTES or opening.count(b"\n") < 3
+    ):
+        if not (more := read_lines(stream, CHUNK_CHARACTERS, limits)):
+            break
+        opening += more
+    if b"\0" in opening:
+        raise InvalidInputError("the file is not CSV, Excel, Parquet, NumPy or Zarr")
+    if not opening:
+        raise InvalidInputError("the file is empty")
+    return opening
+
+
+class _Body:
+    """Sorts the records below the header into rows and remarks, and stores the rows."""
+
+    def __init__(
+        self, request: Request, source: Source, layout: Layout, numerals: Numerals, first: Records
+    ) -> None:
+        self.request, self.source, self.layout, self.numerals = request, source, layout, numerals
+        self.header = None if layout.header is None else first.record(layout.header)
+        self.lines: list[Offsets] = []
+        self.footer: str | None = None
+        options = request.options
+        labels = [*(options.index or []), *(options.long or [])[:2]]
+        option = "long" if options.long else "index"
+        columns = find_columns(layout.names, layout.width, labels, option)
+        self.exact: dict[int, list[pa.Array]] = {int(column): [] for column in (0, *columns)}
+
+    def add(self, records: Records) -> None:
+        is_row = self._rows(records)
+        self.source.skipped.append(records.lines[~is_row])
+        if not is_row.any():
+            return
+        width, starts = self.layout.width, records.starts[:-1][is_row]
+        values = self.numerals.read(records, is_row)
+        self._code_words(records, values)
+        if len(values) != len(starts) * width:
+            values = values[starts[:, None] + np.arange(width)]
+        self.request.cells.add_rows(self.request.masked(values.reshape(-1, width)))
+        self.lines.append(records.lines[is_row])
+        for column, parts in self.exact.items():
+            parts.append(records.strings.take(starts + column))
+
+    def _code_words(self, records: Records, values: Floats) -> None:
+        is_word = values == WORD
+        if is_word.any():
+            coded = records.strings.filter(is_word).dictionary_encode()
+            states = self.request.states
+            words = (
+                word if word in states else meaning(word) for word in coded.dictionary.to_pylist()
+            )
+            values[is_word] = self.request.word_cells(words)[np.asarray(coded.indices)]
+
+    def _rows(self, records: Records) -> Bools:
+        """Which records are rows. Refuses those that are neither rows nor remarks."""
+        width = self.layout.width
+        firsts = records.strings.take(records.starts[:-1])
+        filled = records.bytes_from(0) > 0
+        whole = (records.widths >= width) & (records.bytes_from(width) == 0)
+        lone = filled & (records.bytes_from(1) == 0) & (width > 1)
+        remark = np.asarray(pc.starts_with(firsts, "#")) & ~whole
+        if lone.any() and not self.layout.prose[0]:
+            remark[lone] |= _is_prose(firsts.filter(lone))
+        is_row: Bools = whole & ~remark & ~self._repeats_header(records, firsts)
+        last_row = np.flatnonzero(is_row & filled).max(initial=-1)
+        if self.footer is not None and last_row >= 0:
+            raise InvalidInputError(self.footer)
+        for record in np.flatnonzero(filled & ~whole & ~remark):
+            problem = (
+                f"line {records.lines[record]} has {records.widths[record]:,} cells, but the "
+                f"table has {width:,} columns; mend the ragged line, or pass delimiter= or skip_rows="
+            )
+            if record < last_row or not self._is_footer(records.record(record)):
+                raise InvalidInputError(problem)
+            self.footer = self.footer or problem
+        return is_row
+
+    def _is_footer(self, record: pa.Array) -> bool:
+        """Whether a record has a phrase where rows have none, and so is no cut-off row."""
+        prose = self.layout.prose[: len(record)]
+        return bool((_is_prose(record[: len(prose)]) & ~prose).any())
+
+    def _repeats_header(self, records: Records, firsts: pa.Array) -> Bools:
+        repeats = np.zeros(len(firsts), bool)
+        if self.header is not None and self.layout.distinctive:
+            size = pc.sum(pc.binary_length(self.header)).as_py()
+            alike = np.asarray(pc.equal(firsts, self.header[0])) & (records.bytes_from(0) == size)
+            for record in np.flatnonzero(alike):
+                repeats[record] = records.record(record).equals(self.header)
+        return repeats
+
+    def finish(self) -> Sheet:
+        self.numerals.finish()
+        if self.numerals.decimal is not None:
+            self.source.settings["decimal"] = self.numerals.decimal
+        lines = np.concatenate([np.arange(0), *self.lines])
+        exact = {
+            column: pd.Index(pd.array(pa.chunked_array(parts, pa.string()), dtype="str"))
+            for column, parts in self.exact.items()
+        }
+        cells, layout = self.request.cells, self.layout
+        return Sheet(self.source, cells, len(lines), layout.width, layout.names, True, lines, exact)
+
+
+def _is_prose(strings: pa.Array) -> Bools:
+    return matches(strings, PROSE) & ~matches(strings, TIME)

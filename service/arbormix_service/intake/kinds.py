@@ -1,0 +1,107 @@
+"""Whether a table is discrete or continuous, and the cells that fit neither."""
+
+import numpy as np
+
+from arbormix.coding import listed
+from arbormix.errors import InvalidInputError
+from arbormix.reading import UploadOptions
+from arbormix.variables import Kind
+from arbormix_service.intake.cells import INFINITE, WORD
+from arbormix_service.intake.spellings import DECORATED_NUMBER, matches
+from arbormix_service.intake.tidy import Tidy
+from arbormix_worker.arrays import Array, Bools, Floats
+
+MOST_CODES = 32
+_REPEATS = 3
+_STRAY_SHARE = 0.25
+_NUMBER = r"^\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*$"
+
+
+def discrete_columns(facts: Array) -> Bools:
+    """Words, or a few whole numbers that are small codes or that repeat."""
+    n_distinct, n_values = facts["n_distinct"], facts["n_values"]
+    small = (facts["low"] >= -9) & (facts["high"] <= MOST_CODES)
+    repeat = n_distinct * np.minimum(n_distinct, _REPEATS) <= n_values
+    codes = facts["whole"] & (n_distinct <= MOST_CODES) & (small | repeat)
+    return np.asarray(codes | (facts["n_words"] > 0))
+
+
+def table_kind(table: Tidy, declared: Bools, options: UploadOptions) -> Kind:
+    """The kind of most columns that vary. A tie is discrete only if there are words."""
+    if options.kind != "auto":
+        return options.kind
+    if options.bins is not None or isinstance(options.states, list):
+        return "discrete"
+    facts = table.facts
+    voters = facts["n_distinct"] > min(1, facts["n_distinct"].max() - 1)
+    share = (discrete_columns(facts) | declared)[voters].mean()
+    has_words = ((facts["n_words"] > 0) | declared)[voters].any()
+    return "discrete" if share > 0.5 or (share == 0.5 and has_words) else "continuous"
+
+
+def refuse_infinite(table: Tidy) -> None:
+    for column in table.columns[table.facts["low"] == INFINITE][:1]:
+        row = int((table.sheet.column(column) == INFINITE).argmax())
+        raise InvalidInputError(
+            f'{table.sheet.where(row, column)} is infinite; mend it, or pass missing="inf" to '
+            "treat it as a gap"
+        )
+
+
+def refuse_strays(table: Tidy, declared: Bools) -> None:
+    """Refuse a column of numbers that a few words, or a unit, would turn into categories."""
+    facts, sheet = table.facts, table.sheet
+    with_words = np.flatnonzero((facts["n_words"] > 0) & ~declared)
+    # Columns of nothing but the same words get the same verdict, so one stands for the rest.
+    _, firsts = np.unique(facts["signature"][with_words], return_index=True)
+    mixed = with_words[facts["n_words"][with_words] < facts["n_values"][with_words]]
+    columns = table.columns[np.union1d(with_words[firsts], mixed)]
+    for column, cells in zip(columns, sheet.each(columns), strict=True):
+        if (problem := _stray(table, cells)) is not None:
+            row, remedy = problem
+            word = listed([sheet.cells.words.value(cells[row])])
+            raise InvalidInputError(
+                f"{sheet.where(row, column)} has {word} {remedy.format(word=word)}; "
+                "or declare the column's states with states="
+            )
+
+
+def _stray(table: Tidy, cells: Floats) -> tuple[int, str] | None:
+    distinct, rows, counts = np.unique(cells, return_index=True, return_counts=True)
+    rows, counts = rows[distinct == distinct], counts[distinct == distinct]
+    spelled = table.sheet.cells.words.values(cells[rows]).astype(str)
+    is_number = (cells[rows] < WORD) | matches(spelled, _NUMBER)
+    n_words = counts[~is_number].sum()
+    if not n_words:
+        return None
+    row, scattered = int(rows[~is_number].min()), len(rows) > counts.sum() / _REPEATS
+    if scattered and len(rows) > 4 and matches(spelled[~is_number], DECORATED_NUMBER).mean() > 0.8:
+        return row, "where a plain number belongs; remove units and signs, or see decimal="
+    rare = n_words <= max(1, _STRAY_SHARE * counts.sum())
+    measured = is_number.sum() > MOST_CODES or matches(spelled[is_number], r"\.").any()
+    if is_number.any() and (rare or measured or (scattered and is_number.mean() > 0.5)):
+        return row, "among numbers; mend it, or pass missing={word} if it means a gap"
+    return None
+
+
+def constant_text(table: Tidy) -> Bools:
+    """Columns that hold one piece of text, such as a region's name."""
+    facts = table.facts
+    constant = (facts["n_words"] > 0) & (facts["n_distinct"] == 1)
+    words = table.sheet.cells.words.values(facts["first_word"][constant])
+    constant[constant] = [isinstance(word, str) for word in words]
+    return np.asarray(constant)
+
+
+def refuse_text(table: Tidy) -> None:
+    """In a continuous table, booleans count as numbers and text cannot."""
+    sheet, columns = table.sheet, table.columns[table.facts["n_words"] > 0]
+    truths = sheet.cells.words.cells([False, True])
+    for column, cells in zip(columns, sheet.each(columns), strict=True):
+        if (is_text := (cells >= WORD) & ~np.isin(cells, truths)).any():
+            row = int(is_text.argmax())
+            raise InvalidInputError(
+                f"{sheet.where(row, column)} has the text "
+                f"{listed([sheet.cells.words.value(cells[row])])}, but the table is continuous; "
+                'leave the column out with drop= or index=, or pass kind="discrete"'
+            )

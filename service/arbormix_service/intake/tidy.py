@@ -1,0 +1,168 @@
+"""From a sheet as it was saved to one with a variable in each column and a sample in each row."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arbormix.coding import listed
+from arbormix.errors import InvalidInputError
+from arbormix.reading import ReaderOptions
+from arbormix_service.intake.labels import guess_labels, holds_times, is_time, levels
+from arbormix_service.intake.reshape import refuse_long, transposed, widened
+from arbormix_service.intake.sheet import Sheet, find_columns
+from arbormix_service.intake.spellings import matches
+from arbormix_service.intake.survey import survey
+from arbormix_worker.arrays import Array, Bools, Offsets
+
+_SUMMARY = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|min|max)\b[ :]*$"
+
+
+class Tidy(NamedTuple):
+    """`columns` are the sheet's variables; `facts` and the unique `names` go with them."""
+
+    sheet: Sheet
+    columns: Offsets
+    facts: Array
+    names: pd.Index
+    labels: list[pd.Index]
+    dropped: list[str]
+
+    def without(self, unwanted: Bools) -> "Tidy":
+        if unwanted.all():
+            raise InvalidInputError("the table has no variables")
+        kept = ~unwanted
+        return self._replace(
+            columns=self.columns[kept], facts=self.facts[kept], names=self.names[kept]
+        )
+
+
+def tidy(sheet: Sheet, options: ReaderOptions, reserved: Collection[str], *, query: bool) -> Tidy:
+    """`reserved` names columns that are never taken for labels. A `query` keeps its empty rows."""
+    if options.long:
+        sheet = widened(sheet, options.long)
+        options = ReaderOptions(index=[], drop=options.drop)
+    elif options.transpose:
+        sheet, options = _turned(sheet, options)
+    _name_uniquely(sheet, keep_blank=True)
+    dropped = find_columns(sheet.names, sheet.width, options.drop, "drop")
+    facts, row_counts = survey(sheet)
+    label_columns = _label_columns(sheet, facts, options, dropped, reserved)
+    if sheet.lines is not None:
+        if _skip_summaries(sheet, label_columns, row_counts):
+            facts, row_counts = survey(sheet)
+        _skip_empty_rows(sheet, label_columns, row_counts, query)
+    if not len(sheet.rows):
+        raise InvalidInputError("the file has no data rows")
+    is_variable = ~_padding(sheet, facts)
+    is_variable[[*label_columns, *dropped]] = False
+    columns, labels = np.flatnonzero(is_variable), levels(sheet, label_columns)
+    if not len(columns):
+        found = f", only the row labels {listed([part.name for part in labels])}" if labels else ""
+        raise InvalidInputError(f"the table has no variables{found}; see index= and delimiter=")
+    if options.index is None:
+        refuse_long(sheet, facts, columns, labels)
+    _name_uniquely(sheet, keep_blank=False, among=is_variable)
+    names = pd.RangeIndex(len(columns)).astype(str) if sheet.names is None else sheet.names[columns]
+    return Tidy(sheet, columns, facts[columns], names, labels, list(map(sheet.name, dropped)))
+
+
+def _turned(sheet: Sheet, options: ReaderOptions) -> tuple[Sheet, ReaderOptions]:
+    """`index` names the file's column of names. `drop` takes its columns or its variables."""
+    in_file = [name for name in options.drop if sheet.names is not None and name in sheet.names]
+    index = options.index
+    if index is None and sheet.textual and sheet.names is not None:
+        index = [sheet.name(0) or "0"]
+    table = tidy(sheet, ReaderOptions(index=index, drop=in_file), (), query=True)
+    if options.index is None:  # Leading text beside numbers describes the variables.
+        is_text = table.facts["n_words"] > table.facts["n_values"] / 2
+        if is_text.mean() < 0.5 and (leading := np.logical_and.accumulate(is_text)).any():
+            sheet.source.notes.append(
+                f"left out the descriptions in {listed(table.names[leading])}"
+            )
+            table = table.without(leading)
+    rest = ReaderOptions(index=[], drop=[name for name in options.drop if name not in in_file])
+    return transposed(table.sheet, table.columns, table.labels), rest
+
+
+def _label_columns(
+    sheet: Sheet, facts: Array, options: ReaderOptions, dropped: Offsets, reserved: Collection[str]
+) -> list[int]:
+    if options.index == ["0"] and sheet.name(0) == "":
+        return [0]
+    if options.index is not None:
+        own = {part.name for part in sheet.index}
+        wanted = [name for name in options.index if name not in own]
+        typed = [at for at, labels in sheet.exact.items() if labels.dtype.kind == "M"]
+        named = find_columns(sheet.names, sheet.width, wanted, "index").tolist()
+        return list(dict.fromkeys([*named, *(at for at in typed if at not in dropped)]))
+    is_candidate = np.ones(sheet.width, bool)
+    is_candidate[dropped] = False
+    if sheet.names is not None and len(reserved):
+        is_candidate &= ~sheet.names.isin(reserved)
+    return guess_labels(sheet, facts, is_candidate)
+
+
+def _values_beside(sheet: Sheet, label_columns: list[int], row_counts: Array) -> Bools:
+    labelled = ~np.isnan(sheet.read(np.array(sorted(label_columns), np.int64)))
+    return np.asarray(row_counts > labelled.sum(axis=0))
+
+
+def _skip_summaries(sheet: Sheet, label_columns: list[int], row_counts: Array) -> bool:
+    """Leave out closing rows such as a total. Any other word among times is refused."""
+    if not label_columns or (labels := levels(sheet, label_columns))[0].dtype.kind != "O":
+        return False
+    has_values = _values_beside(sheet, label_columns, row_counts)
+    summary = np.any([matches(part.astype(str), _SUMMARY) for part in labels], axis=0)
+    timed = [at for at, part in enumerate(labels) if holds_times(part)]
+    if not timed:
+        summary &= np.logical_and.accumulate((summary | ~has_values)[::-1])[::-1]
+    for at in timed[:1]:
+        written = np.asarray(labels[at].notna() & (labels[at] != ""))
+        if (stray := has_values & written & ~summary & ~is_time(labels[at])).any():
+            row = int(stray.argmax())
+            raise InvalidInputError(
+                f"{sheet.where(row, label_columns[at])} has {listed([labels[at][row]])} among "
+                "times; mend or remove that line"
+            )
+    sheet.skip(summary)
+    return bool(summary.any())
+
+
+def _skip_empty_rows(
+    sheet: Sheet, label_columns: list[int], row_counts: Array, query: bool
+) -> None:
+    if query:
+        sheet.skip(np.logical_and.accumulate(row_counts[::-1] == 0)[::-1] & row_counts.any())
+    else:
+        sheet.skip(~_values_beside(sheet, label_columns, row_counts))
+
+
+def _padding(sheet: Sheet, facts: Array) -> Bools:
+    """Columns with neither a name nor a value, which trailing delimiters and margins make."""
+    empty = facts["n_values"] == 0
+    if sheet.names is not None:
+        return np.asarray(empty & (sheet.names == ""))
+    return np.asarray(np.logical_and.accumulate(empty[::-1])[::-1] & sheet.textual)
+
+
+def _name_uniquely(sheet: Sheet, *, keep_blank: bool, among: Bools | None = None) -> None:
+    """A repeat of `a` becomes `a.1`, as in pandas, and a column without a name takes its place."""
+    if sheet.names is None:
+        return
+    blank = np.asarray(sheet.names == "")
+    clashing = sheet.names.duplicated() & ~blank if keep_blank else blank & among
+    if not clashing.any():
+        return
+    names = sheet.names.tolist()
+    taken, counts = set(names), dict[str, int]()
+    for column in np.flatnonzero(clashing):
+        name = stem = names[column] or str(column)
+        while name in taken:
+            counts[stem] = counts.get(stem, 0) + 1
+            name = f"{stem}.{counts[stem]}"
+        taken.add(name)
+        names[column] = name
+        sheet.source.renamed.append(name)
+    sheet.names = pd.Index(names, dtype=str)

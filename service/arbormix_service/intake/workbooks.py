@@ -1,0 +1,67 @@
+"""Excel and OpenDocument sheets, which are laid out as freely as text and so are read as text."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+from typing import IO, Any
+from zipfile import ZipFile
+
+from python_calamine import CalamineSheet, CalamineWorkbook
+
+from arbormix.coding import listed
+from arbormix.errors import InvalidInputError
+from arbormix_service.intake.delimited import read_text
+from arbormix_service.intake.limits import Limits
+from arbormix_service.intake.sheet import Request, Sheet, Source
+
+_CELL_BYTES = 64
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+
+
+def check_workbook(archive: ZipFile, limits: Limits) -> None:
+    """A sheet is loaded whole, with room for every cell up to the farthest one in use."""
+    limits.check("piece_bytes", sum(each.file_size for each in archive.infolist()), "the workbook")
+    for name in archive.namelist():
+        with archive.open(name) as member:
+            if extent := _EXTENT.search(member.read(4096)):
+                width = 0
+                for letter in extent[1]:
+                    width = 26 * width + letter - ord("A") + 1
+                limits.check("piece_bytes", width * int(extent[2]) * _CELL_BYTES, "a sheet")
+
+
+def read_workbook(file: IO[bytes], request: Request) -> Sheet:
+    options = request.options
+    workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+    sheet = _choose(workbook, options.sheet)
+    decimal = options.decimal or ("," if options.thousands == "." else ".")
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [_spelled(cell, decimal) for cell in row] for row in sheet.to_python(skip_empty_area=False)
+    )
+    text.seek(0)
+    fixed = {"delimiter": ",", "decimal": decimal, "thousands": options.thousands or ""}
+    source = Source("workbook", {"sheet": sheet.name})
+    if options.sheet is None and len(workbook.sheet_names) > 1:
+        source.notes.append(f"sheet= chooses among the sheets {listed(workbook.sheet_names)}")
+    table = read_text(text, replace(request, options=options.model_copy(update=fixed)), source)
+    del source.settings["delimiter"]
+    return table
+
+
+def _choose(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+    """The sheet by name or position, or else the largest."""
+    names = workbook.sheet_names
+    if wanted is None:
+        return max(map(workbook.get_sheet_by_name, names), key=lambda one: one.height * one.width)
+    choices = {str(position): name for position, name in enumerate(names)}
+    if wanted not in names and wanted not in choices:
+        raise InvalidInputError(f"there is no sheet {listed([wanted])}, only {listed(names)}")
+    return workbook.get_sheet_by_name(wanted if wanted in names else choices[wanted])
+
+
+def _spelled(cell: Any, decimal: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    return " ".join(str(cell).splitlines())
