@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Trees = Annotated[int, Field(ge=1, le=2000, description="Bootstrap trees in the mixture")]
+Components = Annotated[int, Field(ge=1, le=256, description="Components that EM mixes")]
 Level = Annotated[float, Field(gt=0, le=1, description="Level of a test of independence")]
 
 
@@ -24,12 +25,22 @@ class Auto(Options):
     """Choose the method and its options on held-out rows."""
 
     method: Literal["auto"] = "auto"
+    budget: int | None = Field(None, ge=1, le=1000, description="Candidates to try; else by size")
 
 
 class ChowLiu(Options):
     """The one spanning tree of greatest mutual information."""
 
     method: Literal["chow_liu"] = "chow_liu"
+
+
+class Forest(Options):
+    """The forest of greatest mutual information, less a penalty for each edge."""
+
+    method: Literal["forest"] = "forest"
+    penalty: Annotated[float, Field(ge=0)] | Literal["bic", "held_out"] = Field(
+        "held_out", description="Mutual information that an edge must pass, or how to choose it"
+    )
 
 
 class Bagged(Options):
@@ -49,4 +60,90 @@ class Skeleton(Options):
     neighbours: int = Field(16, ge=1, le=4096, description="Candidate edges kept a variable")
 
 
-Method = Annotated[Auto | ChowLiu | Bagged | Skeleton, Field(discriminator="method")]
+class RandomEdges(Options):
+    """Each tree is the best forest on its own random pairs."""
+
+    method: Literal["random_edges"] = "random_edges"
+    trees: Trees = 20
+    edges: int | None = Field(None, ge=1, description="Pairs scored a tree; else p·ln p")
+
+
+class Clustered(Options):
+    """Each tree is the best forest on the pairs within and between neighbouring clusters."""
+
+    method: Literal["clustered"] = "clustered"
+    trees: Trees = 20
+    cluster_alpha: Level = 0.005
+    neighbour_alpha: Level = 0.05
+
+
+class Em(Options):
+    """Meilă and Jordan's mixture of trees, by expectation-maximisation."""
+
+    method: Literal["em"] = "em"
+    components: Components = 3
+
+
+class TwoLevel(Options):
+    """An EM mixture in which each tree is replaced by bagged trees."""
+
+    method: Literal["two_level"] = "two_level"
+    components: Components = 3
+    trees: Trees = 10
+
+
+class Patchwork(Options):
+    """Bootstrap trees that are mixed block by block."""
+
+    kinds = ("discrete",)
+
+    method: Literal["patchwork"] = "patchwork"
+    trees: Trees = 20
+    block_size: int = Field(300, ge=2, description="About this many variables a block")
+
+
+class Treewidth(Options):
+    """Networks with several parents a variable, and exact inference."""
+
+    kinds = ("discrete",)
+
+    method: Literal["treewidth"] = "treewidth"
+    width: int = Field(5, ge=1, le=12, description="The most that the treewidth may be")
+    components: Components = 1
+    trees: Trees = 1
+
+
+class FactorTree(Options):
+    """Latent factors plus a Gaussian forest."""
+
+    kinds = ("continuous",)
+
+    method: Literal["factor_tree"] = "factor_tree"
+    factors: int | None = Field(None, ge=0, le=4096, description="Else chosen on held-out rows")
+
+
+class Pooled(Options):
+    """The average of the precision matrices of bagged Gaussian trees."""
+
+    kinds = ("continuous",)
+
+    method: Literal["pooled"] = "pooled"
+    trees: Trees = 20
+
+
+Method = Annotated[
+    Auto
+    | ChowLiu
+    | Forest
+    | Bagged
+    | Skeleton
+    | RandomEdges
+    | Clustered
+    | Em
+    | TwoLevel
+    | Patchwork
+    | Treewidth
+    | FactorTree
+    | Pooled,
+    Field(discriminator="method"),
+]

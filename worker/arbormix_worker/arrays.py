@@ -1,6 +1,7 @@
 """Names for the array types that pass between modules."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,3 +13,8 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Words = NDArray[np.uint64]
+
+# Casts for kernels, typed as the `int` that they are to a reader. numba compiles a kernel again for
+# each integer type and constant that it is called with, and checks signed indices for wrap-around.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint32)

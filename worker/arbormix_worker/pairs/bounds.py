@@ -51,7 +51,7 @@ def set_margin(margins: Array, column: int, lane: int, sums: Any) -> None:
 
 @lean_inlined
 def bound_binary(counts: Indices, margins: Array, rare: int, total: int, bounds: Array) -> None:
-    """For 2 x 2 tables without gaps. Only the last cell is read, which is that of the rare states."""
+    """For 2 x 2 tables without gaps. Only the last cell, of the two rare states, is read."""
     share = np.float32(rare / total)
     per_rare, per_common = np.float32(total / rare), np.float32(total / (total - rare) * total)
     for lane in range(0, LANES, WIDTH):

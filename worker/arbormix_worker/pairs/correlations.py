@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Array, Bools, Floats, Indices, Offsets
+from arbormix_worker.arrays import Array, Bools, Floats, Indices, Offsets, signed
 from arbormix_worker.compiled import lean, lean_inlined, reordered
 from arbormix_worker.pairs.sieve import Mesh, is_full, offer
 from arbormix_worker.pairs.vectors import stay_out_of_line
@@ -122,7 +122,7 @@ def _weigh_pair(data: Standardised, one: int, other: int) -> float:
 @lean
 def weigh_pairs(data: Standardised, first: Indices, second: Indices, weights: Floats) -> None:
     for pair in range(len(first)):
-        weights[pair] = _weigh_pair(data, np.int64(first[pair]), np.int64(second[pair]))
+        weights[pair] = _weigh_pair(data, signed(first[pair]), signed(second[pair]))
 
 
 @lean_inlined
@@ -148,7 +148,7 @@ def sift_complete(
     for index in range(done, len(variables)):
         if is_full(mesh):
             return index
-        one, n_lanes = np.int64(variables[index]), min(stops[index], len(others))
+        one, n_lanes = signed(variables[index]), min(stops[index], len(others))
         row, floor = products[index], _correlation_needed(data, mesh, one, error)
         for start in range(0, n_lanes, _STRIDE):
             lanes = range(np.uint64(start), np.uint64(min(start + _STRIDE, n_lanes)))
@@ -157,7 +157,7 @@ def sift_complete(
                 n_hits += (abs(row[lane]) >= floors[lane]) | (abs(row[lane]) >= floor)
             for lane in lanes if n_hits else range(np.uint64(0)):
                 if abs(row[lane]) >= min(floors[lane], floor):
-                    other = np.int64(others[lane])
+                    other = signed(others[lane])
                     offer(mesh, one, other, _weigh_pair(data, one, other))
                     floors[lane] = _correlation_needed(data, mesh, other, error)
                     floor = _correlation_needed(data, mesh, one, error)
@@ -186,9 +186,9 @@ def sift_overlaps(
     for index in range(done, height):
         if is_full(mesh):
             return index
-        one = np.int64(variables[index])
+        one = signed(variables[index])
         for lane in range(min(stops[index], width)):
-            mass, other = np.float64(down[index, lane]), np.int64(others[lane])
+            mass, other = np.float64(down[index, lane]), signed(others[lane])
             sum_x, square_x = down[height + index, lane], np.float64(down[2 * height + index, lane])
             sum_y, square_y = across[index, lane], np.float64(across[index, width + lane])
             if mass == 0:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Bools, Floats, Indices, Offsets, Words
+from arbormix_worker.arrays import Bools, Floats, Indices, Offsets, Words, signed, unsigned
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.pairs.information import Logarithms, logarithms, weigh, weigh_binary
 from arbormix_worker.pairs.planes import Planes, count_both
@@ -68,7 +68,7 @@ def _rank_states(data: Counted) -> None:
 @lean_inlined
 def weigh_pair(data: Counted, one: int, other: int, counts: Indices) -> float:
     """`counts` is room for the pair's table."""
-    height, width = np.int64(data.n_seen[one]), np.int64(data.n_seen[other])
+    height, width = signed(data.n_seen[one]), signed(data.n_seen[other])
     if height < 2 or width < 2:
         return 0.0
     down, across = data.first[one], data.first[other]
@@ -77,7 +77,7 @@ def weigh_pair(data: Counted, one: int, other: int, counts: Indices) -> float:
     first_row, first_column = 0 if data.has_gaps[one] else 1, 0 if data.has_gaps[other] else 1
     if height == width == 2 and first_row and first_column:
         both = count_both(bits, shifts, ranked[down + 1], ranked[across + 1])
-        margins = np.int64(totals[down + 1]), np.int64(totals[across + 1])
+        margins = signed(totals[down + 1]), signed(totals[across + 1])
         return weigh_binary(data.logs, both, margins[0], margins[1], data.total)
     for t in range(first_column, width):
         rest = totals[across + t]
@@ -90,7 +90,7 @@ def weigh_pair(data: Counted, one: int, other: int, counts: Indices) -> float:
         counts[s * width] = totals[down + s]
         for t in range(1, width):
             counts[s * width] -= counts[s * width + t]
-    return weigh(data.logs, counts, np.int64(0), np.int64(1), height, width)
+    return weigh(data.logs, counts, signed(0), signed(1), height, width)
 
 
 @lean
@@ -98,4 +98,4 @@ def weigh_pairs(
     data: Counted, first: Indices, second: Indices, counts: Indices, weights: Floats
 ) -> None:
     for pair in range(len(first)):
-        weights[pair] = weigh_pair(data, np.uint32(first[pair]), np.uint32(second[pair]), counts)
+        weights[pair] = weigh_pair(data, unsigned(first[pair]), unsigned(second[pair]), counts)

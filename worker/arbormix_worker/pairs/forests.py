@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Array, Floats, Indices
+from arbormix_worker.arrays import Array, Floats, Indices, unsigned
 from arbormix_worker.compiled import kernel, lean_inlined
 from arbormix_worker.models.structure import Structure
 
@@ -101,16 +101,16 @@ def _boruvka(edges: Edges, n_nodes: int, floors: Floats) -> Indices:
     for floor in floors:
         n_live = 0
         for edge in range(len(edges.weight)):
-            left = leader[np.uint32(edges.first[edge])]
-            right = leader[np.uint32(edges.second[edge])]
+            left = leader[unsigned(edges.first[edge])]
+            right = leader[unsigned(edges.second[edge])]
             live[n_live, 0], live[n_live, 1], live[n_live, 2] = left, right, edge
             n_live += (left != right) & (edges.weight[edge] > floor)
         while n_live:
             for at in range(n_live):
                 edge = live[at, 2]
-                weight = edges.weight[np.uint32(edge)]
+                weight = edges.weight[unsigned(edge)]
                 for side in range(2):
-                    root = np.uint32(live[at, side])
+                    root = unsigned(live[at, side])
                     if weight > best_weight[root] or (
                         weight == best_weight[root] and _wins_tie(edges, edge, live[best[root], 2])
                     ):
@@ -131,7 +131,7 @@ def _boruvka(edges: Edges, n_nodes: int, floors: Floats) -> Indices:
                 n_roots += leader[root] == root
             n_before, n_live = n_live, 0
             for at in range(n_before):
-                left, right = leader[np.uint32(live[at, 0])], leader[np.uint32(live[at, 1])]
+                left, right = leader[unsigned(live[at, 0])], leader[unsigned(live[at, 1])]
                 live[n_live, 0], live[n_live, 1], live[n_live, 2] = left, right, live[at, 2]
                 n_live += left != right
         for node in range(n_nodes):

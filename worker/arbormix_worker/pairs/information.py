@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Indices, Offsets
+from arbormix_worker.arrays import Indices, Offsets, signed
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.pairs.vectors import stay_out_of_line
 
@@ -72,7 +72,7 @@ def weigh(logs: Logarithms, counts: Indices, at: int, step: int, height: int, wi
     for s in range(height):
         margin = 0
         for t in range(width):
-            count = np.int64(counts[np.uint64(at + (s * width + t) * step)])
+            count = signed(counts[np.uint64(at + (s * width + t) * step)])
             terms += _term(logs, count)
             margin += count
         terms -= _term(logs, margin)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Floats, Indices
+from arbormix_worker.arrays import Floats, Indices, signed
 from arbormix_worker.compiled import lean
 from arbormix_worker.pairs.forests import Edges
 
@@ -50,4 +50,4 @@ def push(heaps: Heaps, owner: int, partner: int, weight: float) -> None:
 def push_all(heaps: Heaps, edges: Edges) -> None:
     """Offer each edge to its `first` variable."""
     for edge in range(len(edges.weight)):
-        push(heaps, np.int64(edges.first[edge]), np.int64(edges.second[edge]), edges.weight[edge])
+        push(heaps, signed(edges.first[edge]), signed(edges.second[edge]), edges.weight[edge])

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Array, Bools, Indices, Offsets, Words
+from arbormix_worker.arrays import Array, Bools, Indices, Offsets, Words, signed, unsigned
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.pairs.bounds import (
     BOUND_ERROR,
@@ -74,13 +74,13 @@ def make_panels(data: Counted, variables: Indices) -> Panels:
 
 
 def make_scratch(most_states: int) -> Scratch:
-    per_lane = 2 * most_states, 2 * most_states, 4, 1, 1
-    return Scratch(
-        _aligned_zeros(8 * VECTOR_WORDS, np.uint64),
-        _aligned_zeros((most_states + 1) * most_states * LANES, np.int32),
-        *(_aligned_zeros(size * LANES, np.float32) for size in per_lane),
-        np.empty(LANES // 64, np.uint64),
+    margins, gappy_margins, shares, bounds, need = (
+        _aligned_zeros(size * LANES, np.float32)
+        for size in (2 * most_states, 2 * most_states, 4, 1, 1)
     )
+    digits, hits = _aligned_zeros(8 * VECTOR_WORDS, np.uint64), np.empty(LANES // 64, np.uint64)
+    counts = _aligned_zeros((most_states + 1) * most_states * LANES, np.int32)
+    return Scratch(digits, counts, margins, gappy_margins, shares, bounds, need, hits)
 
 
 def _aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
@@ -105,7 +105,7 @@ def _fill_panels(data: Counted, panels: Panels, plane_at: Offsets) -> None:
                             data.first[variable] + rank
                         ]
             if rank or panels.has_gaps[panel]:
-                write_by_row(data.bits, plane_at, panels.by_row[slot], np.int64(0))
+                write_by_row(data.bits, plane_at, panels.by_row[slot], signed(0))
 
 
 @lean
@@ -113,7 +113,7 @@ def fill_lists(
     data: Counted, variables: Indices, present: Words, gaps: Words, lists: RowLists
 ) -> None:
     """List the rows of each variable's states but the commonest, and then those of its gaps."""
-    index = np.int64(0)
+    index = signed(0)
     for variable in variables:
         for word in range(len(gaps)):
             gaps[word] = present[word]
@@ -167,7 +167,7 @@ def _enter_panel(data: Counted, panels: Panels, panel: int, scratch: Scratch, me
             )
     for lane in range(min(LANES, len(panels.variables) - panel * LANES)):
         scratch.need[lane] = _need_in_counts(
-            data, mesh, np.int64(panels.variables[panel * LANES + lane])
+            data, mesh, signed(panels.variables[panel * LANES + lane])
         )
 
 
@@ -193,8 +193,8 @@ def _weigh_hits(
     scratch: Scratch,
     mesh: Mesh,
 ) -> None:
-    height, slot = np.int64(data.n_seen[one]), panels.first_slot[panel]
-    width, rare = panels.first_slot[panel + 1] - slot, np.int64(data.totals[data.first[one] + 1])
+    height, slot = signed(data.n_seen[one]), panels.first_slot[panel]
+    width, rare = panels.first_slot[panel + 1] - slot, signed(data.totals[data.first[one] + 1])
     for word in range(LANES // 64):
         hits = scratch.hits[word]
         while hits:
@@ -203,12 +203,12 @@ def _weigh_hits(
             if lane >= n_lanes:
                 return
             if plain:
-                both = np.int64(scratch.counts[np.uint64(3 * LANES + lane)])
-                other_rare = np.int64(panels.totals[np.uint64((slot + 1) * LANES + lane)])
+                both = signed(scratch.counts[np.uint64(3 * LANES + lane)])
+                other_rare = signed(panels.totals[np.uint64((slot + 1) * LANES + lane)])
                 weight = weigh_binary(data.logs, both, rare, other_rare, data.total)
             else:
-                weight = weigh(data.logs, scratch.counts, lane, np.int64(LANES), height, width)
-            other = np.int64(panels.variables[np.uint64(panel * LANES + lane)])
+                weight = weigh(data.logs, scratch.counts, lane, signed(LANES), height, width)
+            other = signed(panels.variables[np.uint64(panel * LANES + lane)])
             if weight >= min(mesh.need[np.uint64(one)], mesh.need[np.uint64(other)]):
                 offer(mesh, one, other, weight)
                 scratch.need[lane] = _need_in_counts(data, mesh, other)
@@ -241,14 +241,14 @@ def sweep_panels(
                 for s in range(n_lists):
                     at = ((s + 1) * width + t) * LANES
                     tally(lists, first_list[index] + s, by_row, scratch.digits, scratch.counts, at)
-            one = np.int64(np.uint32(variables[index]))
+            one = signed(unsigned(variables[index]))
             plain = n_lists == 1 and width == 2 and not panel_gaps
             if plain:
-                rare = np.int64(data.totals[data.first[one] + 1])
+                rare = signed(data.totals[data.first[one] + 1])
                 bound_binary(scratch.counts, scratch.margins, rare, data.total, scratch.bounds)
             else:
                 _complete_tables(data, panels, panel, one, scratch.counts)
-                height = np.int64(data.n_seen[one])
+                height = signed(data.n_seen[one])
                 _bound_completed(scratch, height, width, panel_gaps or data.has_gaps[one])
             need = _need_in_counts(data, mesh, one)
             if mark_hits(scratch.bounds, scratch.need, need, scratch.hits):

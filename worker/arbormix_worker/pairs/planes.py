@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Codes, Indices, Offsets, Words
+from arbormix_worker.arrays import Codes, Indices, Offsets, Words, signed
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.pairs.vectors import VECTOR_WORDS, load, popcount, store
 
@@ -91,7 +91,7 @@ def write_by_row(bits: Words, plane_at: Offsets, by_row: Words, start: int) -> N
 def _select_rows(
     bits: Words, rows: Offsets, by_row: Words, square: Words, plane_at: Offsets, selected: Words
 ) -> None:
-    origin = np.int64(0)
+    origin = signed(0)
     for start in range(0, len(bits), LANES):
         n_planes = min(LANES, len(bits) - start)
         for position in range(LANES):

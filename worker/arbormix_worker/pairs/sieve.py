@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from arbormix_worker.arrays import Floats, Indices, Offsets
+from arbormix_worker.arrays import Floats, Indices, Offsets, signed
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.pairs.chains import Chain, bottlenecks_to_hub, chain_of
 from arbormix_worker.pairs.forests import NO_EDGES, Edges, forest_members, join
@@ -163,5 +163,5 @@ def _offer_all(mesh: Mesh, edges: Edges, done: int) -> int:
     for edge in range(done, len(edges.weight)):
         if is_full(mesh):
             return edge
-        offer(mesh, np.int64(edges.first[edge]), np.int64(edges.second[edge]), edges.weight[edge])
+        offer(mesh, signed(edges.first[edge]), signed(edges.second[edge]), edges.weight[edge])
     return -1

@@ -23,7 +23,7 @@ class RowLayout(NamedTuple):
 
 
 def lay_out(weights: Floats) -> RowLayout:
-    """Repeat each row as often as it counts or, if shorter, once for each 1 in that binary number."""
+    """Repeat each row as often as it counts or, if shorter, once for each 1 bit of that count."""
     counts, rows_per_count = _whole_counts(weights)
     if counts.sum() <= 1.5 * np.bitwise_count(counts).sum() + 128:
         groups = [np.repeat(np.arange(len(counts)), counts)]

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import distributed
 from distributed.client import ClosedClientError
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from arbormix.errors import JobCancelledError, JobFailedError
 from arbormix_worker.arrays import Array

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from math import sqrt
 from typing import Self
 
 import numpy as np
@@ -62,7 +63,7 @@ class Sample:
         # Each row is counted about once for each 1 in its weight's binary form.
         repeats = 1 if (self.row_weights % 1 == 0).all() else 8
         planes = max(1.0, self.mean_states - 1)
-        return 2e-10 * (planes + 1) ** 2 * planes**0.5 + 1.2e-12 * n_rows * repeats * planes**1.5
+        return 2e-10 * (planes + 1) ** 2 + 1.2e-12 * n_rows * repeats * planes * sqrt(planes)
 
     @property
     def scan_seconds(self) -> float:
