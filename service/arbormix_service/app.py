@@ -1,5 +1,7 @@
 """The FastAPI application."""
 
+from functools import partial
+
 from fastapi import APIRouter, FastAPI, Security
 from fastapi.security import HTTPBearer
 
@@ -33,7 +35,7 @@ def build_app(
     app.state.settings = settings
     app.state.catalogue = catalogue
     app.state.cluster = cluster
-    app.state.model_cache = ModelCache(catalogue.models, settings.model_cache_bytes)
+    app.state.model_cache = ModelCache(partial(models.read, catalogue), settings.model_cache_bytes)
     app.state.lanes = Lanes()
     app.state.metrics = metrics = Metrics()
     app.state.runner = JobRunner(settings, catalogue, cluster, metrics)

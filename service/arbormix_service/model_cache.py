@@ -2,14 +2,12 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple
 
 from arbormix.coding import Coder
-from arbormix.schemas import ModelRecord
-from arbormix_service.catalogue import Shelf
 from arbormix_worker.models.model import Model
-from arbormix_worker.storage.models import read_model
 
 _BYTES_A_NAME = 120  # A Python string and its slot in the index of names.
 _BYTES_A_STATE = 100
@@ -24,8 +22,8 @@ class Loaded(NamedTuple):
 class ModelCache:
     """Drops the least recently used models first. One larger than the limit is kept alone."""
 
-    def __init__(self, shelf: Shelf[ModelRecord], most_bytes: int) -> None:
-        self._shelf = shelf
+    def __init__(self, read: Callable[[str], Model], most_bytes: int) -> None:
+        self._read = read
         self._most_bytes = most_bytes
         self._lock = threading.Lock()
         self._loaded: OrderedDict[str, Loaded] = OrderedDict()
@@ -58,9 +56,6 @@ class ModelCache:
         with self._lock:
             self._loaded.pop(model_id, None)
             self._loading.pop(model_id, None)
-
-    def _read(self, model_id: str) -> Model:
-        return read_model(self._shelf.url(self._shelf.get(model_id).id))
 
     def _keep(self, model_id: str, future: Future[Loaded]) -> None:
         with self._lock:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, FailFast, Field, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from arbormix import answers
 from arbormix.coding import Array, Coder, Unknown, check_cells, slices
@@ -27,7 +27,7 @@ Document = dict[str, Any]
 # The coder checks values, and names the variable when it refuses one.
 Value = Annotated[Any, WithJsonSchema({"type": ["number", "string", "boolean", "null"]})]
 
-Names = Annotated[list[str], FailFast()]
+Names = Annotated[list[str], Field(fail_fast=True)]
 
 _SHORT_CELLS = PIECE_CELLS // 4
 
@@ -88,7 +88,7 @@ class OnRows(OnValues):
     keeps_readings: ClassVar[bool] = False
     """Whether the reply repeats the numbers of binned variables, which codes do not hold."""
 
-    rows: Annotated[list[dict[str, Value] | list[Value]], FailFast()] | None = Field(
+    rows: Annotated[list[dict[str, Value] | list[Value]], Field(fail_fast=True)] | None = Field(
         None, description="Objects by variable, or lists in the model's order; null is unobserved"
     )
 

@@ -1,11 +1,11 @@
 """One query from its request to the bytes of its reply."""
 
 import io
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import numpy as np
@@ -124,10 +124,9 @@ class Call:
 
     def _spilled(self, array: Array) -> FileArray:
         """A copy that can grow, and that waits on disk once it is large."""
-        file = self._files.enter_context(
-            tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=self.settings.folder.spool)
-        )
-        copy = FileArray(file, array.dtype, (0, *array.shape[1:]), offset=0)
+        folder = str(self.settings.folder.spool)
+        file = SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        copy = FileArray(self._files.enter_context(file), array.dtype, (0, *array.shape[1:]), 0)
         copy.extend(array)
         return copy
 

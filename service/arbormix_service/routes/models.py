@@ -7,6 +7,7 @@ from fastapi.responses import FileResponse
 
 from arbormix.schemas import ModelRecord, Page
 from arbormix.wire import WARNING_HEADER, VariablesDocument
+from arbormix_service.catalogue import Catalogue
 from arbormix_service.dependencies import (
     FILE_BODY,
     CatalogueDep,
@@ -19,9 +20,15 @@ from arbormix_service.dependencies import (
 from arbormix_service.model_cache import ModelCache
 from arbormix_worker.exchange.archive import read_archive
 from arbormix_worker.exchange.export import Format, export
-from arbormix_worker.storage.models import write_model
+from arbormix_worker.models.model import Model
+from arbormix_worker.storage.models import read_model, write_model
 
 router = APIRouter(prefix="/models", tags=["models"])
+
+
+def read(catalogue: Catalogue, id: str) -> Model:
+    catalogue.models.get(id)
+    return read_model(catalogue.models.url(id))
 
 
 async def _cache(request: Request) -> ModelCache:

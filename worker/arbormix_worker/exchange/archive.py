@@ -15,7 +15,6 @@ import pandas as pd
 from pydantic import (
     BaseModel,
     ConfigDict,
-    FailFast,
     Field,
     JsonValue,
     ValidationError,
@@ -52,9 +51,9 @@ class _Manifest(BaseModel):
     version: int
     layouts: dict[Annotated[str, Field(pattern="^[a-z_]{1,32}$")], str] = Field(max_length=16)
     info: dict[str, JsonValue]
-    names: Annotated[list[str], FailFast()] = Field(min_length=1)
-    domains: Annotated[tuple[Domain, ...], FailFast()]
-    domain_of: Annotated[list[Annotated[int, Field(ge=0)]], FailFast()] | None
+    names: Annotated[list[str], Field(fail_fast=True)] = Field(min_length=1)
+    domains: Annotated[tuple[Domain, ...], Field(fail_fast=True)]
+    domain_of: Annotated[list[Annotated[int, Field(ge=0)]], Field(fail_fast=True)] | None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
