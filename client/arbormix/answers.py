@@ -116,7 +116,17 @@ def bounded(coder: Coder, reply: Message, index: pd.Index) -> list[tuple[Any, st
 
 def row_index(reply: Message) -> pd.Index:
     """The labels that a file gave its rows, or else their numbers."""
-    return pd.Index(reply["labels"]) if "labels" in reply else pd.RangeIndex(reply["n_rows"])
+    if "labels" not in reply:
+        return pd.RangeIndex(reply["n_rows"])
+    return pd.Index(reply["labels"], reply["label_type"], name=reply.get("label_name"))
+
+
+def labelled(index: pd.Index | None) -> Message:
+    """The fields of a reply from which `row_index` rebuilds the labels."""
+    if index is None:
+        return {}
+    labels = index.astype(object).where(index.notna(), None).tolist()
+    return {"labels": labels, "label_type": str(index.dtype), "label_name": index.name}
 
 
 def unused(name: str, taken: Collection[str]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -21,7 +21,7 @@ from arbormix.wire import PACKED, WARNING_HEADER, Message, VariablesDocument, pa
 from arbormix.writing import write_whole
 
 Evidence: TypeAlias = "Mapping[Any, Any] | pd.Series | None"
-Rows: TypeAlias = "pd.DataFrame | Array | Iterable[Mapping[Any, Any]] | str | os.PathLike[str]"
+Rows: TypeAlias = "pd.DataFrame | Array | Sequence[Any] | str | os.PathLike[str]"
 
 
 class Model:
@@ -59,7 +59,7 @@ class Model:
 
     def log_likelihood(self, rows: Rows, *, unknown: Unknown = "error", **reader: Any) -> Array:
         """The log-probability of each row, with unobserved variables summed out."""
-        reply, _ = self._ask_rows("log-likelihood", _table(rows), reader, unknown=unknown)
+        reply, _ = self._ask_rows("log-likelihood", rows, reader, unknown=unknown)
         return np.asarray(reply["log_likelihood"])
 
     def marginals(
@@ -90,12 +90,9 @@ class Model:
 
         `attrs["bounded"]` lists the (row, variable) of wild readings whose influence was cut.
         """
-        table = _table(rows)
-        reply, index = self._ask_rows("impute", table, reader, robust=robust, unknown=unknown)
-        readings = reply.get("readings")
-        if readings is None and not isinstance(table, Path):
-            readings = self._coder.readings(table)
-        return self._reported(answers.filled(self._coder, reply["rows"], readings, index), reply)
+        reply, index = self._ask_rows("impute", rows, reader, robust=robust, unknown=unknown)
+        frame = answers.filled(self._coder, reply["rows"], reply.get("readings"), index)
+        return self._reported(frame, reply)
 
     def intervals(
         self,
@@ -109,7 +106,7 @@ class Model:
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and upper ends of a central interval for each gap, shaped like `impute`."""
         options = {"level": level, "robust": robust, "calibrated": calibrated, "unknown": unknown}
-        reply, index = self._ask_rows("intervals", _table(rows), reader, **options)
+        reply, index = self._ask_rows("intervals", rows, reader, **options)
         lower, upper = (self._coder.decode(reply[end], index) for end in ("lower", "upper"))
         return self._reported(lower, reply), self._reported(upper, reply)
 
@@ -149,8 +146,7 @@ class Model:
         self, rows: Rows, *, robust: bool = True, unknown: Unknown = "error", **reader: Any
     ) -> pd.DataFrame:
         """The surprise of each reading given the others in its row, in nats; NaN in the gaps."""
-        table = _table(rows)
-        reply, index = self._ask_rows("anomalies", table, reader, robust=robust, unknown=unknown)
+        reply, index = self._ask_rows("anomalies", rows, reader, robust=robust, unknown=unknown)
         frame = pd.DataFrame(reply["surprise"], index, self._coder.variables.names, copy=False)
         if not isinstance(rows, pd.DataFrame):
             return frame
@@ -168,7 +164,7 @@ class Model:
         self, rows: Rows, *, seed: int = 0, unknown: Unknown = "error", **reader: Any
     ) -> answers.Evaluation:
         """Scores on held-out rows beside simple baselines. `seed` chooses the cells to hide."""
-        reply, _ = self._ask_rows("evaluate", _table(rows), reader, seed=seed, unknown=unknown)
+        reply, _ = self._ask_rows("evaluate", rows, reader, seed=seed, unknown=unknown)
         return answers.evaluation(reply)
 
     def export(self, path: str | os.PathLike[str], *, tree: int | None = None) -> Path:
@@ -212,21 +208,28 @@ class Model:
         return self._ask(query, evidence=self._coder.encode_evidence(evidence, unknown), **rest)
 
     def _ask_rows(
-        self, query: str, table: Any, reader: dict[str, Any], **options: Any
+        self, query: str, rows: Rows, reader: dict[str, Any], **options: Any
     ) -> tuple[Message, pd.Index]:
         """The reply, and the labels of its rows."""
-        if not (reader or isinstance(table, Path) or self._has_other_columns(table)):
+        if isinstance(rows, str | os.PathLike):
+            reply = self._ask_file(query, rows, reader, options)
+            return reply, answers.row_index(reply)
+        table = as_table(rows)
+        # Columns that the model lacks may label the rows; the reader decides, as in an upload.
+        if reader or (isinstance(rows, pd.DataFrame) and not self._coder.knows(rows.columns)):
+            reply = self._ask_file(query, table, reader, options)
+            if reader.get("long") or reader.get("transpose"):
+                return reply, answers.row_index(reply)
+        else:
             matrix = self._coder.encode_rows(table, options["unknown"])
-            index = getattr(table, "index", pd.RangeIndex(len(table)))
-            return self._ask(query, rows=matrix, **options), index
-        params = validated(ReaderOptions, reader).to_query() | options
-        body = table_body(table)
-        reply = self._post(query, "application/octet-stream", params=params, content=body.__iter__)
-        return reply, answers.row_index(reply)
+            reply = self._ask(query, rows=matrix, **options)
+            if query == "impute":
+                reply["readings"] = self._coder.readings(table)
+        return reply, getattr(table, "index", pd.RangeIndex(len(table)))
 
-    def _has_other_columns(self, table: Any) -> bool:
-        """Such columns may label the rows, which the service's reader decides as in an upload."""
-        return isinstance(table, pd.DataFrame) and not self._coder.knows(table.columns)
+    def _ask_file(self, query: str, data: Any, reader: dict[str, Any], options: Message) -> Message:
+        params, body = validated(ReaderOptions, reader).to_query() | options, table_body(data)
+        return self._post(query, "application/octet-stream", params=params, content=body.__iter__)
 
     def _post(self, query: str, media_type: str, **request: Any) -> Message:
         headers = {"Content-Type": media_type, "Accept": PACKED}
@@ -241,7 +244,3 @@ def import_model(transport: Transport, path: str | os.PathLike[str]) -> Model:
     body = table_body(Path(path))
     request = {"params": {"name": Path(path).stem[:200]}, "content": body.__iter__}
     return Model(transport, transport.record(ModelRecord, "POST", "/v1/models", **request))
-
-
-def _table(rows: Rows) -> Any:
-    return Path(rows) if isinstance(rows, str | os.PathLike) else as_table(rows)

@@ -74,7 +74,7 @@ def _summary(scores: Scores) -> str:
     if not baselines:
         return "The model has no baselines to be compared with."
     losses = [
-        f"{name} in {measure.replace('_', ' ')} ({value:.6g} against the model's {own[measure]:.6g})"
+        f"{name} in {measure.replace('_', ' ')} ({value:.6g} against {own[measure]:.6g})"
         for name, each in baselines.items()
         for measure, value in each.items()
         if value - _TIE * max(1, abs(value)) > own[measure]

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -82,27 +83,47 @@ def add_switch(parser: argparse.ArgumentParser, name: str, meaning: str) -> None
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write to a file")
+    parser.add_argument(
+        "-o", "--output", type=_output, metavar="FILE", help="write CSV or JSON there"
+    )
     parser.add_argument("--csv", action="store_true", help="print CSV")
+
+
+def _output(name: str) -> Path:
+    path = Path(name)
+    if path.suffix.lower() in (".gz", ".npy", ".parquet", ".xls", ".xlsx", ".zip"):
+        raise argparse.ArgumentTypeError(f"output is CSV or JSON, not {path.suffix}")
+    return path
+
+
+def _wants_json(args: argparse.Namespace) -> bool:
+    return bool(args.json or (args.output and args.output.suffix.lower() == ".json"))
 
 
 def show_table(args: argparse.Namespace, frame: pd.DataFrame, *, data: bool = False) -> None:
     """`data` is for other programs, so it is aligned for the eye only on a terminal."""
     if bounded := frame.attrs.get("bounded"):
         print(f"the influence of wild readings was cut: {listed(bounded)}", file=sys.stderr)
-    if args.output:
-        as_json = args.json or args.output.suffix == ".json"
-        write_whole(args.output, [_json(frame)] if as_json else csv_chunks(frame))
-    elif args.json:
-        print(_json(frame).decode())
-    elif args.csv or (data and not sys.stdout.isatty()):
-        sys.stdout.writelines(chunk.decode() for chunk in csv_chunks(frame))
+    if _wants_json(args):
+        _write(args, [dumps(records(_with_labels(frame))), b"\n"])
+    elif args.csv or args.output or (data and not sys.stdout.isatty()):
+        _write(args, csv_chunks(frame))
     else:
         show(args, _with_labels(frame))
 
 
-def _json(frame: pd.DataFrame) -> bytes:
-    return dumps(records(_with_labels(frame)))
+def show_record(args: argparse.Namespace, record: dict[str, Any]) -> None:
+    if _wants_json(args):
+        _write(args, [dumps(record), b"\n"])
+    else:
+        show_table(args, pd.DataFrame([record]))
+
+
+def _write(args: argparse.Namespace, chunks: Iterable[bytes]) -> None:
+    if args.output:
+        write_whole(args.output, chunks)
+    else:
+        sys.stdout.buffer.writelines(chunks)
 
 
 def _with_labels(frame: pd.DataFrame) -> pd.DataFrame:

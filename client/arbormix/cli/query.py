@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from arbormix.cli import asking
-from arbormix.cli.common import connect, show
+from arbormix.cli.common import connect
 from arbormix.errors import InvalidInputError
 from arbormix.model import Model
 
@@ -23,17 +23,17 @@ def _joint(model: Model, args: argparse.Namespace) -> pd.DataFrame:
 
 def _most_probable(model: Model, args: argparse.Namespace) -> pd.DataFrame | dict[str, Any]:
     found = model.most_probable(**_evidence(model, args))
-    if args.json and not args.output:
+    if args.json:
         return vars(found)
     verdict = "the most probable" if found.exact else "the best that a search found"
     print(f"log-probability {found.log_probability:.6g}: {verdict}", file=sys.stderr)
     return pd.DataFrame(found.assignment.items(), columns=["variable", "value"], dtype=object)
 
 
-def _total(model: Model, args: argparse.Namespace) -> pd.DataFrame:
+def _total(model: Model, args: argparse.Namespace) -> dict[str, Any]:
     weights = asking.pairs(args.weights, model) if args.weights else _needed(args, "targets")
     options = {"level": args.level, "calibrated": args.calibrated, **_evidence(model, args)}
-    return pd.DataFrame([vars(model.total(weights, **options))])
+    return vars(model.total(weights, **options))
 
 
 def _log_likelihood(model: Model, args: argparse.Namespace) -> pd.DataFrame:
@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
     if isinstance(result, pd.DataFrame):
         asking.show_table(args, result, data=args.question == "anomalies")
     else:
-        show(args, result)
+        asking.show_record(args, result)
 
 
 def _evidence(model: Model, args: argparse.Namespace) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import IO, Any
 import numpy as np
 from pydantic_core import from_json
 
+from arbormix.answers import labelled
 from arbormix.coding import Array, Coder
 from arbormix.errors import InvalidInputError, LimitError
 from arbormix.reading import ReaderOptions
@@ -89,7 +90,7 @@ class Call:
         )
         limits = self.settings.limits
         rows, labels = intake.read_rows(path, coder.variables, reader, limits, query.unknown)
-        echo: Message = {"labels": None if labels is None else labels.tolist()}
+        echo = labelled(labels)
         if query.keeps_readings and len(coder.binned):
             as_numbers = Variables(coder.variables.names)
             numbers, _ = intake.read_rows(path, as_numbers, reader, limits, "missing")
