@@ -8,14 +8,18 @@ from arbormix_worker.arrays import Bools, Floats, Indices, Offsets, Words, signe
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.pairs.information import Logarithms, logarithms, weigh, weigh_binary
 from arbormix_worker.pairs.planes import Planes, count_both
+from arbormix_worker.pairs.vectors import prefetch
 from arbormix_worker.pairs.weighting import RowLayout
+
+_AHEAD = 8
 
 
 class Counted(NamedTuple):
     """Planes whose rows follow a `RowLayout`.
 
     `ranked[first[v] + r]` is the plane of variable v's r-th commonest state, and `totals` has its
-    count in the same place. Only the first `n_seen[v]` states occur.
+    count in the same place. Only the first `n_seen[v]` states occur. For a binary variable without
+    gaps, `rare[v]` repeats the plane and count of its rarer state; for any other, that count is 0.
     """
 
     bits: Words
@@ -25,6 +29,7 @@ class Counted(NamedTuple):
     totals: Indices
     n_seen: Indices
     has_gaps: Bools
+    rare: Indices
     total: int
     logs: Logarithms
 
@@ -39,6 +44,7 @@ def count_states(planes: Planes, layout: RowLayout) -> Counted:
         np.empty(n_planes, np.int32),
         np.zeros(n_variables, np.int32),
         np.empty(n_variables, bool),
+        np.zeros((n_variables, 2), np.int32),
         total,
         logarithms(total, layout.rows_per_count),
     )
@@ -63,10 +69,13 @@ def _rank_states(data: Counted) -> None:
             data.n_seen[variable] += count > 0
             present += count
         data.has_gaps[variable] = present < data.total
+        if data.n_seen[variable] == 2 and present == data.total:
+            data.rare[variable, 0] = data.ranked[first + 1]
+            data.rare[variable, 1] = data.totals[first + 1]
 
 
 @lean_inlined
-def weigh_pair(data: Counted, one: int, other: int, counts: Indices) -> float:
+def _weigh_pair(data: Counted, one: int, other: int, counts: Indices) -> float:
     """`counts` is room for the pair's table."""
     height, width = signed(data.n_seen[one]), signed(data.n_seen[other])
     if height < 2 or width < 2:
@@ -75,10 +84,6 @@ def weigh_pair(data: Counted, one: int, other: int, counts: Indices) -> float:
     bits, shifts, ranked, totals = data.bits, data.shifts, data.ranked, data.totals
     # If a variable has no gaps, the other's margins give the counts of its commonest state.
     first_row, first_column = 0 if data.has_gaps[one] else 1, 0 if data.has_gaps[other] else 1
-    if height == width == 2 and first_row and first_column:
-        both = count_both(bits, shifts, ranked[down + 1], ranked[across + 1])
-        margins = signed(totals[down + 1]), signed(totals[across + 1])
-        return weigh_binary(data.logs, both, margins[0], margins[1], data.total)
     for t in range(first_column, width):
         rest = totals[across + t]
         for s in range(first_row, height):
@@ -97,5 +102,21 @@ def weigh_pair(data: Counted, one: int, other: int, counts: Indices) -> float:
 def weigh_pairs(
     data: Counted, first: Indices, second: Indices, counts: Indices, weights: Floats
 ) -> None:
+    """Pairs that are sorted by `first` are quickest: only `second` is fetched ahead."""
+    rare, n_words = data.rare, len(data.shifts)
     for pair in range(len(first)):
-        weights[pair] = weigh_pair(data, unsigned(first[pair]), unsigned(second[pair]), counts)
+        one, other = unsigned(first[pair]), unsigned(second[pair])
+        soon = unsigned(second[min(pair + _AHEAD, len(first) - 1)])
+        if rare[one, 1] and rare[other, 1]:
+            prefetch(data.bits, rare[soon, 0] * n_words)
+            prefetch(data.bits, rare[soon, 0] * n_words + 7)
+            both = count_both(data.bits, data.shifts, rare[one, 0], rare[other, 0])
+            margin, other_margin = signed(rare[one, 1]), signed(rare[other, 1])
+            weights[pair] = weigh_binary(data.logs, both, margin, other_margin, data.total)
+        else:
+            plane = data.first[soon]
+            prefetch(data.ranked, plane)
+            prefetch(data.totals, plane)
+            for word in range(0, 32, 8):
+                prefetch(data.bits, plane * n_words + word)
+            weights[pair] = _weigh_pair(data, one, other, counts)

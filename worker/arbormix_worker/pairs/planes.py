@@ -112,10 +112,16 @@ def count_both(bits: Words, shifts: Offsets, plane: int, other: int) -> int:
     """The rows in both planes. A row in word w counts `1 << shifts[w]`; shifts never fall."""
     count = 0
     left, right = np.uint64(plane), np.uint64(other)
-    if shifts[len(shifts) - 1] == 0:
-        for word in range(len(shifts)):
-            count += popcount(bits[left, word] & bits[right, word])
-    else:
+    if shifts[len(shifts) - 1]:
         for word in range(len(shifts)):
             count += popcount(bits[left, word] & bits[right, word]) << shifts[word]
+        return count
+    # Fixed strides of a cache line spare short planes the set-up of a vectorised loop.
+    whole = len(shifts) & -8
+    for line in range(0, whole, 8):
+        for offset in range(8):
+            at = np.uint64(line + offset)
+            count += popcount(bits[left, at] & bits[right, at])
+    for word in range(whole, whole + (len(shifts) & 7)):
+        count += popcount(bits[left, np.uint64(word)] & bits[right, np.uint64(word)])
     return count

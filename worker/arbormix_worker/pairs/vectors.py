@@ -97,6 +97,15 @@ def store(context: Any, builder: Any, signature: Any, array: Any, at: Any, vecto
     builder.store(vector, _address(context, builder, signature, array, at, vector.type), align=1)
 
 
+@_primitive(lambda array, at: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, array: Any, at: Any) -> None:
+    """Start to bring an element into the cache."""
+    address, flag = _address(context, builder, signature, array, at, ir.IntType(8)), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [address, flag(0), flag(3), flag(1)])  # For reading, to keep, of data.
+
+
 @_primitive(lambda scalar: _VECTOR_OF[scalar])
 def spread(context: Any, builder: Any, signature: Any, scalar: Any) -> Any:
     """A uint64, int32 or float32 in every lane."""
