@@ -8,12 +8,11 @@ import time
 import numpy as np
 import pyagrum
 from deeprob.spn.structure.cltree import BinaryCLT
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order
 
 from arbormix.variables import MISSING
 from arbormix_worker.models.fit import fit_distribution
 from arbormix_worker.models.structure import Ensemble, Structure
+from arbormix_worker.pairs.forests import Edges, orient
 from arbormix_worker.table import Table
 from benchmarks.yardstick import yardstick
 
@@ -23,9 +22,8 @@ class Source:
 
     def __init__(self, n_variables, n_rows=512):
         self.rng = rng = np.random.default_rng(0)
-        self.label = np.append(rng.permutation(n_variables), -1).astype(np.int32)
+        self.label = rng.permutation(n_variables).astype(np.int32)
         self.candidates = (rng.random((16, n_variables)) * np.arange(n_variables)).astype(np.int32)
-        self.candidates[:, 0] = -1
         values = rng.integers(0, 2, (n_variables, n_rows), dtype=np.uint8)
         for child, parent in enumerate(self.candidates[0, 1:], 1):
             flips = rng.integers(0, 8, n_rows, dtype=np.uint8) == 0
@@ -37,14 +35,12 @@ class Source:
         """A share of variables take another parent; further parents are further ancestors."""
         n = self.table.n_variables
         other = self.rng.integers(16, size=n) * (self.rng.random(n) < rewired)
-        parent = np.append(self.candidates[other, np.arange(n)], -1)
-        graph = coo_array((np.ones(n - 1), (parent[1:n], np.arange(1, n))), (n, n))
-        order = breadth_first_order(graph, 0, return_predecessors=False)
-        parents, ancestor = np.empty((n, width), np.int32), np.arange(n)
-        for column in parents.T:
-            ancestor = parent[ancestor]
-            column[self.label[:n]] = self.label[ancestor]
-        return Structure(parents, self.label[order[::-1]])
+        parent = self.candidates[other, np.arange(n)]
+        tree = orient(Edges(self.label[parent[1:]], self.label[1:], np.ones(n - 1)), n)
+        columns = [tree.parents[:, 0]]
+        while len(columns) < width:
+            columns.append(np.append(columns[0], np.int32(-1))[columns[-1]])
+        return Structure(np.column_stack(columns), tree.elimination)
 
     def fit(self, structures, row_factors=None):
         weights = np.full(len(structures), 1 / len(structures))
@@ -53,12 +49,12 @@ class Source:
 
 
 def seconds(work, repeats=7):
-    """The least CPU time of a few runs."""
+    """The least time of a few runs."""
     times = []
     for _ in range(repeats):
-        start = time.process_time()
+        start = time.perf_counter()
         work()
-        times.append(time.process_time() - start)
+        times.append(time.perf_counter() - start)
     return min(times)
 
 

@@ -89,6 +89,11 @@ class Distribution(ABC):
         Kernels check no bounds, so this must prove every index that they follow.
         """
 
+    @property
+    def nbytes(self) -> int:
+        """About how much memory the distribution holds once it has been queried."""
+        return sum(array.nbytes for array in self.to_arrays().values())
+
     @abstractmethod
     def log_likelihood(self, rows: Array) -> Floats:
         """The log-probability of each row's observed values; -inf if they are impossible."""

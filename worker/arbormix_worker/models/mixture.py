@@ -1,7 +1,9 @@
 """What all mixtures do alike, whatever their components are: reweighting by the evidence."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -16,7 +18,10 @@ PIECE_VALUES = 1 << 22
 NEGLIGIBLE = 1e-20
 """A component of lower posterior weight changes no average by as much as rounding does."""
 
-SEARCH_STARTS = 32
+_SEARCH_CELLS = 1 << 28
+_FEWEST_STARTS = 8
+_CELLS_A_THREAD = 1 << 20
+_MOST_THREADS = min(os.cpu_count() or 1, 4)
 
 
 class Component(Protocol):
@@ -52,7 +57,12 @@ class Mixture(Distribution):
 
     def component_log_likelihoods(self, rows: Array) -> Floats:
         """(components, rows): each component's own log-probability of each row."""
-        return np.array([component.log_likelihood(rows) for component in self.components])
+        parts = self.components
+        threads = min(_MOST_THREADS, len(parts), len(parts) * rows.size // _CELLS_A_THREAD)
+        if threads < 2:
+            return np.array([component.log_likelihood(rows) for component in parts])
+        with ThreadPoolExecutor(threads) as pool:
+            return np.array(list(pool.map(lambda component: component.log_likelihood(rows), parts)))
 
     def log_likelihood(self, rows: Array) -> Floats:
         result = np.empty(len(rows))
@@ -115,7 +125,9 @@ class Mixture(Distribution):
         """The best, on the whole mixture, of the modes of the likeliest components."""
         log_joint = self._log_joint(evidence[None])
         _require_possible(log_joint.max(axis=0), None)
-        likeliest = np.argsort(-log_joint[:, 0], kind="stable")[:SEARCH_STARTS]
+        # Each mode is scored by every component, so a large mixture can afford only a few.
+        starts = max(_FEWEST_STARTS, _SEARCH_CELLS // (len(log_joint) * len(evidence)))
+        likeliest = np.argsort(-log_joint[:, 0], kind="stable")[:starts]
         possible = likeliest[log_joint[likeliest, 0] > -np.inf]
         modes = np.array([self.components[k].mode(evidence) for k in possible])
         scores = self.log_likelihood(modes)

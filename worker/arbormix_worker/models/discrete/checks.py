@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from arbormix.errors import InvalidInputError, LimitError
 from arbormix.variables import MAX_STATES
 from arbormix_worker.arrays import Array, Indices
-from arbormix_worker.models.discrete.cliques import MAX_WIDTH, clique_scopes
-from arbormix_worker.models.discrete.tables import MAX_CELLS, Tables, lay_out
+from arbormix_worker.models.discrete.cliques import MAX_WIDTH, triangulate
+from arbormix_worker.models.discrete.tables import Tables, lay_out, plain
 
 _FORMS = {
     "n_states": (np.int32, 1),
@@ -38,7 +38,7 @@ def check_mixture(arrays: Mapping[str, Array], n_states: Indices | None) -> None
 
 
 def _checked_families(arrays: Mapping[str, Array]) -> Tables:
-    scopes, counts = np.require(arrays["scopes"], requirements="CW"), arrays["counts"]
+    scopes, counts = plain(arrays["scopes"]), arrays["counts"]
     n_states = np.append(arrays["n_states"], 1).astype(np.int32)
     _require(2 <= scopes.shape[1] <= MAX_WIDTH + 1, "scopes has too few or too many columns")
     in_range = _within(scopes, -1, len(n_states) - 2) and scopes[:, -1].min() >= 0
@@ -53,23 +53,21 @@ def _checked_families(arrays: Mapping[str, Array]) -> Tables:
     _require(_within(counts, 0, 1e300), "a count is negative or not finite")
     pseudocount = arrays["pseudocount"]
     _require(len(pseudocount) == 1 and _within(pseudocount, 0, 1e300), "the pseudocount is bad")
-    return Tables(n_states, scopes, start, counts)
+    return Tables(n_states, scopes, start, plain(counts))
 
 
 def _check_networks(families: Tables, arrays: Mapping[str, Array]) -> None:
-    steps, weights = np.require(arrays["steps"], requirements="CW"), arrays["weights"]
+    steps, weights = plain(arrays["steps"]), arrays["weights"]
     n_variables = len(arrays["n_states"])
     _require(steps.shape == (len(weights), n_variables), "steps has the wrong shape")
     _require(_within(steps, 0, len(families.scopes) - 1), "a step names no table")
     _require(_within(weights, 0, 1) and abs(weights.sum() - 1) < 1e-9, "weights must sum to 1")
     used = np.zeros(len(families.scopes), bool)
-    n_cells = 0
     for network in steps:
         used[network] = True
         _check_graph(families.scopes[network])
-        if families.scopes.shape[1] > 2:
-            n_cells += lay_out(families.n_states, clique_scopes(families, network[None])[0])[-1]
-            _require(n_cells <= MAX_CELLS, f"its cliques have over {MAX_CELLS:,} cells")
+        if not families.narrow:
+            triangulate(families, network[None], len(steps))
     _require(used.all(), "a table belongs to no component")
     if "block_of" in arrays:
         _check_blocks(families.scopes, steps, arrays["block_of"])

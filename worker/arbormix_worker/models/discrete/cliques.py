@@ -13,15 +13,16 @@ from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.tables import Tables, lay_out, project
 
 MAX_WIDTH = 32
+MAX_CLIQUE_CELLS = 1 << 28
 
 
-def triangulate(families: Tables, steps: Indices) -> tuple[Tables, Indices]:
-    """The cliques of some components, and their steps.
+def triangulate(families: Tables, steps: Indices, n_networks: int) -> tuple[Tables, Indices]:
+    """The cliques of some of a model's `n_networks` networks, and their steps.
 
-    The clique of variable v in the k-th component is number k * variables + v.
+    The clique of variable v in the k-th of them is number k * variables + v.
     """
-    scopes, homes = clique_scopes(families, steps)
-    start = lay_out(families.n_states, scopes)
+    scopes, homes = _clique_scopes(families, steps)
+    start = lay_out(families.n_states, scopes, MAX_CLIQUE_CELLS * len(steps) // n_networks)
     cliques = Tables(families.n_states, scopes, start, np.ones(start[-1]))
     cells = np.empty(np.diff(start).max(), np.int32)
     _multiply_in(families, steps.ravel(), cliques, homes, cells)
@@ -29,7 +30,7 @@ def triangulate(families: Tables, steps: Indices) -> tuple[Tables, Indices]:
     return cliques, families.scopes[steps, -1] + first_clique[:, None]
 
 
-def clique_scopes(families: Tables, steps: Indices) -> tuple[Indices, Indices]:
+def _clique_scopes(families: Tables, steps: Indices) -> tuple[Indices, Indices]:
     """The scope of each clique, and the clique that takes the family of each step."""
     n_components, n_variables = steps.shape
     homes = np.empty(steps.shape, np.int32)

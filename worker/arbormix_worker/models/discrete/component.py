@@ -8,8 +8,9 @@ from arbormix_worker.arrays import Codes, Floats
 from arbormix_worker.models.discrete.collect import log_evidence
 from arbormix_worker.models.discrete.distribute import explain
 from arbormix_worker.models.discrete.draw import Draws, draw
-from arbormix_worker.models.discrete.lookup import plain, transposed
+from arbormix_worker.models.discrete.lookup import transposed
 from arbormix_worker.models.discrete.plan import Plan, allocate
+from arbormix_worker.models.discrete.tables import plain
 
 _UNWANTED = np.empty((0, 0))
 

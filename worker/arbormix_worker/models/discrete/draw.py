@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arbormix.variables import MISSING
-from arbormix_worker.arrays import Array, Codes, Floats, Offsets
+from arbormix_worker.arrays import Array, Codes, Floats
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.collect import collect, collect_block, potential
 from arbormix_worker.models.discrete.plan import Messages, Plan
@@ -102,16 +101,3 @@ def _pick(thresholds: Floats, line: int, k: int, uniform: float) -> int:
     for x in range(k - 1):
         option += thresholds[np.uint64(line * k + x)] <= uniform
     return option
-
-
-@lean
-def fill_gaps(rows: Codes, probabilities: Floats, first: Offsets) -> None:
-    """Give each gap its most probable state; `probabilities` is (rows, all states)."""
-    for row in range(len(rows)):
-        for variable in range(rows.shape[1]):
-            if rows[row, variable] == MISSING:
-                best = first[variable]
-                for state in range(best + 1, first[variable + 1]):
-                    if probabilities[row, state] > probabilities[row, best]:
-                        best = state
-                rows[row, variable] = best - first[variable]

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from arbormix.variables import MISSING
 from arbormix_worker.arrays import Array, Codes, Floats, Indices
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.mixture import DiscreteMixture
-from arbormix_worker.models.discrete.tables import Tables, extend_cells, lay_out
+from arbormix_worker.models.discrete.tables import Tables, lay_out, plain
 from arbormix_worker.models.structure import Ensemble, Structure
 from arbormix_worker.table import Table
 
@@ -40,7 +41,7 @@ def fit_discrete(table: Table, ensemble: Ensemble, pseudocount: float) -> Discre
     for group, factor in zip(groups, weightings.values(), strict=True):
         given = table.reweighted(factor).weights
         row_weights = np.ones(table.n_rows) if given is None else np.array(given, np.float64)
-        _count(counts, group, table.values, row_weights, cells, banks)
+        _count(counts, group, plain(table.values), row_weights, cells, banks)
     return DiscreteMixture(counts, pseudocount, steps, weights, ensemble.block_of)
 
 
@@ -138,7 +139,7 @@ def _count(
         cells[:] = 0
         for variable in scopes[family]:
             if variable >= 0:
-                extend_cells(cells, columns[variable], n_states[variable], size)
+                _extend_cells(cells, columns[variable], n_states[variable], size)
         banks[: (size + 1) * _BANKS] = 0.0
         for first in range(whole // _BANKS):
             for bank in range(_BANKS):
@@ -151,3 +152,12 @@ def _count(
             for bank in range(_BANKS):
                 total += banks[cell * _BANKS + bank]
             values[start[family] + cell] = total
+
+
+@lean_inlined
+def _extend_cells(cells: Array, codes: Codes, n_states: int, beyond: int) -> None:
+    """Add an axis to the cell index of each row. A row with a gap stays at `beyond`."""
+    radix, cap = np.uint32(n_states), np.uint32(beyond)
+    for row in range(len(cells)):
+        code = cap if codes[row] == MISSING else np.uint32(codes[row])
+        cells[row] = min(np.uint32(cells[row] * radix + code), cap)

@@ -16,21 +16,24 @@ from arbormix_worker.models.discrete.blocks import Blocks, find_blocks
 from arbormix_worker.models.discrete.checks import check_mixture
 from arbormix_worker.models.discrete.cliques import triangulate
 from arbormix_worker.models.discrete.component import DiscreteComponent
-from arbormix_worker.models.discrete.draw import fill_gaps
 from arbormix_worker.models.discrete.lookup import look_up, transposed
 from arbormix_worker.models.discrete.plan import Plan
+from arbormix_worker.models.discrete.search import climb, fill_gaps
 from arbormix_worker.models.discrete.tables import (
     Tables,
     lay_out,
     measure_information,
     normalise,
     offsets,
+    plain,
 )
 from arbormix_worker.models.distribution import Assignment, EdgeList, Filled
 from arbormix_worker.models.edges import check_tree, merge_arcs
 from arbormix_worker.models.mixture import NEGLIGIBLE, Mixture
 
-MAX_JOINT_CELLS = 4096
+MAX_JOINT_TARGETS = 20
+MAX_JOINT_CELLS = 1 << 20
+MAX_JOINT_STEPS = 1 << 31
 
 
 class Network(NamedTuple):
@@ -68,7 +71,17 @@ class DiscreteMixture(Mixture):
     def n_states(self) -> Indices:
         return self.counts.n_states[:-1]
 
+    @property
+    def nbytes(self) -> int:
+        # The counts are also kept as probabilities and as logarithms.
+        held: list[Array] = [self.counts.start, self.counts.values, self.counts.values]
+        if not self.counts.narrow:
+            for component in self.components:
+                held += [*component.plan.cliques[1:], component.plan.steps]
+        return super().nbytes + sum(array.nbytes for array in held)
+
     def smoothed(self, pseudocount: float) -> Self:
+        """The same counts with another pseudocount."""
         return replace(self, pseudocount=pseudocount)
 
     def reweighted(self, weights: Floats) -> Self:
@@ -95,11 +108,11 @@ class DiscreteMixture(Mixture):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        plain = {name: np.require(array, requirements="CW") for name, array in arrays.items()}
-        n_states, scopes = np.append(plain["n_states"], 1).astype(np.int32), plain["scopes"]
-        counts = Tables(n_states, scopes, lay_out(n_states, scopes), plain["counts"])
-        pseudocount = float(plain["pseudocount"][0])
-        return cls(counts, pseudocount, plain["steps"], plain["weights"], plain.get("block_of"))
+        own = {name: plain(array) for name, array in arrays.items()}
+        n_states, scopes = np.append(own["n_states"], 1).astype(np.int32), own["scopes"]
+        counts = Tables(n_states, scopes, lay_out(n_states, scopes), own["counts"])
+        pseudocount = float(own["pseudocount"][0])
+        return cls(counts, pseudocount, own["steps"], own["weights"], own.get("block_of"))
 
     @classmethod
     def check_arrays(
@@ -144,32 +157,30 @@ class DiscreteMixture(Mixture):
         return Filled(filled)
 
     def joint(self, targets: Indices, evidence: Codes) -> Floats:
+        """Each cell is one more row of evidence, scored by the components that still count."""
         shape = self.n_states[targets].tolist()
-        if len(np.unique(targets)) < len(targets):
-            raise InvalidInputError("the targets of a joint table must all differ")
-        if math.prod(shape) > MAX_JOINT_CELLS or len(shape) > 32:
-            raise LimitError(
-                f"a joint table has at most {MAX_JOINT_CELLS:,} cells, and these {len(shape)} "
-                "targets need more; take fewer targets, or use sample or most_probable"
-            )
         shares = self.responsibilities(evidence[None])[:, 0]
         (live,) = np.nonzero(shares > NEGLIGIBLE)
+        _check_joint(targets, shape, len(live) * self.steps.size // len(shares))
         states = np.indices(shape, np.uint8).reshape(len(shape), math.prod(shape)).T
         known = evidence[targets]
         (cells,) = np.nonzero(((states == known) | (known == MISSING)).all(axis=1))
-        log_joint = np.full((len(live), len(states)), -np.inf)
-        for piece in self.pieces(len(cells), len(evidence) // 8):
-            rows = np.tile(evidence, (len(cells[piece]), 1))
-            rows[:, targets] = states[cells[piece]]
-            log_joint[:, cells[piece]] = [self.components[k].log_likelihood(rows) for k in live]
-        table: Floats = shares[live] @ softmax(log_joint, axis=1)
+        table = np.zeros(len(states))
+        for k in live:
+            log_joint = np.empty(len(cells))
+            for piece in self.pieces(len(cells), len(evidence) // 8):
+                rows = np.tile(evidence, (len(cells[piece]), 1))
+                rows[:, targets] = states[cells[piece]]
+                log_joint[piece] = self.components[k].log_likelihood(rows)
+            table[cells] += shares[k] * softmax(log_joint)
         return table.reshape(shape)
 
     def most_probable(self, evidence: Codes) -> Assignment:
         found = super().most_probable(evidence)
-        if self.block_of is not None and len(self.weights) > 1:
-            found = found._replace(exact=False)
-        return found
+        if found.exact and len(self.components) == len(self.weights):
+            return found
+        starts = np.array([found.row, *self.impute(evidence[None]).rows])
+        return climb(starts, evidence, self._first, self._odds, self.log_likelihood)
 
     def edges(self, tree: int | None = None) -> EdgeList:
         scopes = self.counts.scopes
@@ -212,8 +223,8 @@ class DiscreteMixture(Mixture):
 
     def _component(self, steps: Indices, weights: Floats) -> DiscreteComponent:
         cliques, largest = self._families, self._largest_family
-        if cliques.scopes.shape[1] > 2:
-            cliques, steps = triangulate(cliques, steps)
+        if not cliques.narrow:
+            cliques, steps = triangulate(cliques, steps, len(self.steps))
             largest = int(np.diff(cliques.start).max())
         return DiscreteComponent(Plan(cliques, largest, self._blocks, steps, weights, self._first))
 
@@ -221,18 +232,45 @@ class DiscreteMixture(Mixture):
         """(rows, all states), where only the states of unobserved variables mean anything."""
         return self.average(rows, lambda k, held: self.components[k].conditionals(held), first_row)
 
+    def _odds(self, row: Codes) -> Floats:
+        """By state: P(the complete `row` with its variable changed to it) / P(`row`)."""
+
+        def in_component(k: int, rows: Codes) -> Floats:
+            conditionals = self.components[k].conditionals(rows)
+            current = np.maximum(conditionals[0, self._first[:-1] + row], 1e-200)
+            odds: Floats = conditionals / np.repeat(current, self.n_states)
+            return odds
+
+        return self.average(row[None], in_component).ravel()
+
     def _look_up(self, rows: Codes) -> Floats:
         columns, bounds = transposed(rows), self._blocks.bounds
         if self.block_of is None:
-            return look_up(self._log_families, self.steps, bounds, columns)[:, 0]
+            return look_up(self._log_families, self._largest_family, self.steps, bounds, columns)[
+                :, 0
+            ]
         result = np.zeros((1, len(rows)))
         with np.errstate(divide="ignore"):
             log_weights = np.log(self.weights)[:, None, None]
         for piece in self.pieces(len(bounds) - 1, len(rows) * len(self.steps)):
             some_bounds = bounds[piece.start : piece.stop + 1]
-            sums = look_up(self._log_families, self.steps, some_bounds, columns)
+            sums = look_up(
+                self._log_families, self._largest_family, self.steps, some_bounds, columns
+            )
             result += logsumexp(sums + log_weights, axis=0).sum(axis=0)
         return result
+
+
+def _check_joint(targets: Indices, shape: list[int], steps_a_cell: int) -> None:
+    if len(np.unique(targets)) < len(targets):
+        raise InvalidInputError("the targets of a joint table must all differ")
+    most = max(1, min(MAX_JOINT_CELLS, MAX_JOINT_STEPS // steps_a_cell))
+    if len(shape) > MAX_JOINT_TARGETS or math.prod(shape) > most:
+        raise LimitError(
+            f"the joint table of these {len(shape)} targets is too large: this model affords "
+            f"{most:,} cells and {MAX_JOINT_TARGETS} targets; take fewer targets, "
+            "or use sample or most_probable"
+        )
 
 
 def _runs(start: Offsets, chosen: Indices) -> tuple[Offsets, Offsets]:

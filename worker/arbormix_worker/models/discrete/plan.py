@@ -51,7 +51,7 @@ class Messages(NamedTuple):
 def allocate(plan: Plan, n_rows: int) -> Messages:
     """Memory for several rows at a time if that pays and stays small, or else for one."""
     n_states = int(plan.first[-1]) + 1
-    n_cells = len(plan.cliques.values) if plan.cliques.scopes.shape[1] > 2 else 0
+    n_cells = 0 if plan.cliques.narrow else len(plan.cliques.values)
     n_offers = int(plan.blocks.first_port[-1]) * len(plan.weights)
     sizes = (n_states, n_states, n_cells, n_states, n_offers, plan.largest_clique)
     dtype = scaled_dtype(LANES)

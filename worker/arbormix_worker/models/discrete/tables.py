@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from arbormix.errors import LimitError
-from arbormix.variables import MISSING
-from arbormix_worker.arrays import Array, Codes, Floats, Indices, Offsets
+from arbormix_worker.arrays import Array, Floats, Indices, Offsets
 from arbormix_worker.compiled import lean, lean_inlined
 
 MAX_TABLE_CELLS = 1 << 22
-MAX_CELLS = 1 << 30
+MAX_FAMILY_CELLS = 1 << 30
 
 
 class Tables(NamedTuple):
@@ -26,6 +25,16 @@ class Tables(NamedTuple):
     start: Offsets
     values: Floats
 
+    @property
+    def narrow(self) -> bool:
+        """Whether these are the families of forests, which are their own cliques."""
+        return bool(self.scopes.shape[1] == 2)
+
+
+def plain(array: Array) -> Array:
+    """`array`, writable and in C order: any other would have the kernels compiled again."""
+    return np.require(array, requirements="CW")
+
 
 def offsets(sizes: Array) -> Offsets:
     """Where each of consecutive runs begins, and where the last ends."""
@@ -34,33 +43,18 @@ def offsets(sizes: Array) -> Offsets:
     return start
 
 
-def table_sizes(n_states: Indices, scopes: Indices) -> Floats:
-    """The cell count of each table, in floats because it may be beyond any limit."""
-    sizes = np.ones(len(scopes))
+def lay_out(n_states: Indices, scopes: Indices, most_cells: int = MAX_FAMILY_CELLS) -> Offsets:
+    """The `start` of tables with these scopes."""
+    sizes = np.ones(len(scopes))  # In floats, which cannot wrap around.
     for axis in scopes.T:
         sizes *= n_states[axis]
-    return sizes
-
-
-def lay_out(n_states: Indices, scopes: Indices) -> Offsets:
-    """The `start` of tables with these scopes."""
-    sizes = table_sizes(n_states, scopes)
-    if sizes.max() > MAX_TABLE_CELLS or sizes.sum() > MAX_CELLS:
+    if sizes.max() > MAX_TABLE_CELLS or sizes.sum() > most_cells:
         raise LimitError(
             f"the model needs {sizes.sum():.3g} table cells, {sizes.max():.3g} of them in one "
-            f"table, and the limits are {MAX_CELLS:,} and {MAX_TABLE_CELLS:,}; "
+            f"table, and the limits are {most_cells:,} and {MAX_TABLE_CELLS:,}; "
             "use fewer trees, fewer states or a smaller width"
         )
     return offsets(sizes)
-
-
-@lean_inlined
-def extend_cells(cells: Array, codes: Codes, n_states: int, beyond: int) -> None:
-    """Add an axis to the cell index of each row. A row with a gap stays at `beyond`."""
-    radix, cap = np.uint32(n_states), np.uint32(beyond)
-    for row in range(len(cells)):
-        code = cap if codes[row] == MISSING else np.uint32(codes[row])
-        cells[row] = min(np.uint32(cells[row] * radix + code), cap)
 
 
 @lean
