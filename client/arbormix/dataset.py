@@ -37,7 +37,9 @@ class Dataset:
         head = self._transport.record(Head, "GET", f"{self._path}/head", params={"n": n})
         cells = objects(cell for row in head.rows for cell in row)
         matrix = self._coder.encode(cells.reshape(len(head.rows), self.n_variables))
-        index = None if head.labels is None else pd.Index(head.labels, dtype=head.label_type)
+        if head.labels is None:
+            return self._coder.decode(matrix)
+        index = pd.Index(head.labels, dtype=head.label_type, name=head.label_name)
         return self._coder.decode(matrix, index)
 
     def delete(self) -> None:

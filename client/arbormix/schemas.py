@@ -79,6 +79,7 @@ class Head(BaseModel):
 
     rows: list[list[State | None]]
     labels: list[State | None] | None = Field(description="The row labels, if there are any")
+    label_name: str | None = Field(description="The column that they came from")
     label_type: str | None = Field(description="Their pandas dtype; times are ISO 8601 text")
 
 

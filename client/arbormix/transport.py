@@ -43,13 +43,17 @@ class Transport:
     def __init__(self, url: str, token: str | None) -> None:
         if not url.startswith(("http://", "https://")):
             raise errors.InvalidInputError(f"the URL {url!r} must start with http:// or https://")
+        try:
+            host = httpx2.URL(url).host
+        except httpx2.InvalidURL as error:
+            raise errors.InvalidInputError(f"cannot use the URL {url!r}: {error}") from error
         self.url = url.rstrip("/")
         self._answered = False
         self._http = httpx2.Client(
             verify=url.startswith("https"),  # Loading certificates is slow.
             base_url=self.url,
             headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
-            trust_env=not is_loopback(httpx2.URL(url).host),  # A proxy must not see a local token.
+            trust_env=not is_loopback(host),  # A proxy must not see a local token.
         )
 
     def close(self) -> None:

@@ -26,6 +26,7 @@ class Metrics:
         )
         self.jobs = Gauge("arbormix_jobs", "Unfinished jobs", ["state"], registry=registry)
         self.stored = Gauge("arbormix_stored", "Stored records", ["kind"], registry=registry)
+        self.cache_bytes = Gauge("arbormix_model_cache_bytes", "Loaded models", registry=registry)
         self.workers = Gauge("arbormix_workers", "Workers in the cluster", registry=registry)
 
 

@@ -87,7 +87,7 @@ def _token(settings: Settings) -> str | None:
         return None
     if settings.token is None:
         return settings.folder.make_token()
-    return settings.token.get_secret_value().strip()
+    return settings.token.get_secret_value()
 
 
 def _http_server(app: FastAPI, settings: Settings) -> uvicorn.Server:

@@ -1,5 +1,6 @@
 """The service's settings. Each is read from the environment variable ARBORMIX_ + its name."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -47,6 +48,15 @@ class Settings(BaseSettings):
     @classmethod
     def _split_hosts(cls, hosts: str | list[str]) -> list[str]:
         return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+    @field_validator("token")
+    @classmethod
+    def _check_token(cls, token: SecretStr | None) -> SecretStr | None:
+        if token is None:
+            return None
+        if not re.fullmatch("[!-~]+", text := token.get_secret_value().strip()):
+            raise ValueError("a token is printable ASCII, with no spaces")
+        return SecretStr(text)
 
     @field_validator("store")
     @classmethod

@@ -100,6 +100,7 @@ def get_dataset_head(header: StoredHeader, n: Annotated[int, Query(ge=0)] = 5) -
     return Head.model_construct(
         rows=Coder(read_dataset_variables(header)).values(matrix).tolist(),
         labels=None if labels is None else list(map(_plain_label, labels.tolist())),
+        label_name=None if labels is None else labels.name,
         label_type=None if labels is None else str(labels.dtype),
     )
 

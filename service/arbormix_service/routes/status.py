@@ -44,5 +44,6 @@ def metrics(request: Request, catalogue: CatalogueDep, runner: RunnerDep) -> Res
         gauges.jobs.labels(state).set(states.count(state))
     gauges.stored.labels("datasets").set(len(catalogue.datasets))
     gauges.stored.labels("models").set(len(catalogue.models))
+    gauges.cache_bytes.set(request.app.state.model_cache.nbytes)
     gauges.workers.set(request.app.state.cluster.status.n_workers)
     return Response(generate_latest(gauges.registry), media_type=CONTENT_TYPE_LATEST)

@@ -6,6 +6,7 @@ A group is written once, under a fresh URL, and never changed. A URL is a local 
 
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -135,9 +136,14 @@ def read_array(group: zarr.Group, name: str, part: slice = slice(None)) -> Array
 
 
 def _sync(folder: Path) -> None:
-    for path in [*folder.rglob("*"), folder, folder.parent]:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    # Calls that overlap share one commit of the file system's journal.
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(_sync_one, [*folder.rglob("*"), folder, folder.parent]))
+
+
+def _sync_one(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -109,10 +109,8 @@ class Cluster:
         with self._changed:
             before, self.status, self._client = self.status, status, client
             self._changed.notify_all()
-        if status != before:
-            logger.info(
-                "cluster: %s", f"waiting for {status.missing}" if status.missing else status
-            )
+        if status != before and not self._closed.is_set():
+            logger.info("workers: %d, missing: %s", status.n_workers, status.missing or "nothing")
             self.on_change()
 
 

@@ -79,6 +79,8 @@ def run_worker(spec: WorkerSpec) -> None:
         os._exit(0)  # A task that is still running has nobody to give its result to.
 
     gc.freeze()  # Collections would otherwise copy the pages shared with the template.
+    # Under any other method, Blosc's lock is a named semaphore that a killed worker would leak.
+    multiprocessing.set_start_method("fork", force=True)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     configure_logging()
