@@ -38,6 +38,9 @@ class Words:
         self._words: list[State] = []
         self._bytes = 0
 
+    def __contains__(self, word: str) -> bool:
+        return word in self._ids
+
     def cell(self, value: State) -> float:
         if not isinstance(value, str | bool):
             return INFINITE if abs(value) >= WORD else float(value)

@@ -23,7 +23,9 @@ from arbormix_service.intake.tokens import CHUNK_CHARACTERS, Records, batches, r
 from arbormix_worker.arrays import Bools, Floats, Offsets
 
 _SAMPLE_BYTES = 1 << 20
-_OPENING_BYTES = 1 << 24
+_OPENING_BYTES = 1 << 21
+_FEWEST_OPENING_LINES = 6
+_MOST_FOOTER_LINES = 100
 
 
 def read_delimited(file: IO[bytes], request: Request) -> Sheet:
@@ -42,9 +44,8 @@ def _encoding(file: IO[bytes]) -> str:
     sample = file.read(_SAMPLE_BYTES)
     file.seek(0)
     if len(sample) == _SAMPLE_BYTES:  # The sample must end with a whole character.
-        sample = sample[
-            : 2 * np.flatnonzero(np.frombuffer(sample, np.uint8)[1::2] < 128).max(initial=0) + 2
-        ]
+        is_ascii = np.frombuffer(sample, np.uint8)[1::2] < 128
+        sample = sample[: len(sample) - 2 * is_ascii[::-1].argmax()]
     best = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if best is None:
         raise InvalidInputError(
@@ -70,22 +71,41 @@ def read_text(stream: IO[str], request: Request, source: Source) -> Sheet:
     layout = find_layout(first, options, request.known)
     above = [record for record in range(layout.first_row) if record != layout.header]
     source.skipped += [np.arange(n_skipped) + 1, first.lines[above]]
-    body = _Body(request, source, layout, Numerals(options, delimiter), first)
+    body = _Body(request, source, layout, Numerals(options, delimiter, opening), first)
     for records in chain([first.part(layout.first_row)], all_records):
         body.add(records)
     source.settings |= {"delimiter": delimiter, "header": layout.header is not None}
-    return body.finish()
+    sheet = body.finish()
+    _settle_doubtful_gaps(sheet, request)
+    return sheet
+
+
+def _settle_doubtful_gaps(sheet: Sheet, request: Request) -> None:
+    """A dash is a state in a column that has a plus, and None in one that has other words."""
+    words = sheet.cells.words
+    for word in ("-", "None"):
+        if word not in words or word in request.states:
+            continue
+        cell, is_gap = words.cell(word), np.ones(sheet.width, bool)
+        if word == "None" or "+" in words:
+            for span, block in sheet.blocks(np.arange(sheet.width)):
+                company = (
+                    (block >= WORD) & (block != cell)
+                    if word == "None"
+                    else block == words.cell("+")
+                )
+                is_gap[span] = ~company.any(axis=1)
+        sheet.blanks[cell] = is_gap
 
 
 def _opening(stream: IO[str], limits: Limits) -> bytes:
     """Enough lines to judge the layout by."""
-    opening = b""
-    while opening.count(b"\n") < HEAD_RECORDS and (
-        len(opening) < _OPENING_BYTES or opening.count(b"\n") < 3
-    ):
-        if not (more := read_lines(stream, CHUNK_CHARACTERS, limits)):
+    opening, n_lines = b"", 0
+    while n_lines < (HEAD_RECORDS if len(opening) < _OPENING_BYTES else _FEWEST_OPENING_LINES):
+        more = read_lines(stream, CHUNK_CHARACTERS, limits)
+        opening, n_lines = opening + more, n_lines + more.count(b"\n")
+        if not more or len(opening) > limits.line_bytes:
             break
-        opening += more
     if b"\0" in opening:
         raise InvalidInputError("the file is not CSV, Excel, Parquet, NumPy or Zarr")
     if not opening:
@@ -102,7 +122,7 @@ class _Body:
         self.request, self.source, self.layout, self.numerals = request, source, layout, numerals
         self.header = None if layout.header is None else first.record(layout.header)
         self.lines: list[Offsets] = []
-        self.footer: str | None = None
+        self.footers: list[str] = []  # Each as the refusal that it earns if a row follows.
         options = request.options
         labels = [*(options.index or []), *(options.long or [])[:2]]
         option = "long" if options.long else "index"
@@ -146,16 +166,17 @@ class _Body:
             remark[lone] |= _is_prose(firsts.filter(lone))
         is_row: Bools = whole & ~remark & ~self._repeats_header(records, firsts)
         last_row = np.flatnonzero(is_row & filled).max(initial=-1)
-        if self.footer is not None and last_row >= 0:
-            raise InvalidInputError(self.footer)
+        if self.footers and last_row >= 0:
+            raise InvalidInputError(self.footers[0])
         for record in np.flatnonzero(filled & ~whole & ~remark):
             problem = (
                 f"line {records.lines[record]} has {records.widths[record]:,} cells, but the "
-                f"table has {width:,} columns; mend the ragged line, or pass delimiter= or skip_rows="
+                f"table has {width:,} columns; mend the ragged line, or pass delimiter="
             )
-            if record < last_row or not self._is_footer(records.record(record)):
+            closing = record > last_row and len(self.footers) < _MOST_FOOTER_LINES
+            if not (closing and self._is_footer(records.record(record))):
                 raise InvalidInputError(problem)
-            self.footer = self.footer or problem
+            self.footers.append(problem)
         return is_row
 
     def _is_footer(self, record: pa.Array) -> bool:

@@ -1,5 +1,6 @@
 """The states and bins of a discrete table's variables, and the codes of its cells."""
 
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from arbormix_worker.arrays import Array, Bools, Codes, Floats, Offsets
 from arbormix_worker.compiled import kernel
 
 DEFAULT_BINS = 4
+_MOST_NOTES = 5
 
 
 class Declared(NamedTuple):
@@ -33,7 +35,8 @@ def declared_states(table: Tidy, options: UploadOptions) -> Declared:
     for at, (columns, _) in enumerate(table.sheet.declared):
         list_of[columns] = at
     lists, list_of = [states for _, states in table.sheet.declared], list_of[table.columns]
-    named = options.states or {}
+    if not (named := options.states):
+        return Declared(lists, list_of)
     if (unknown := (found := table.names.get_indexer(list(named))) < 0).any():
         name = list(named)[unknown.argmax()]
         raise InvalidInputError(f"states= names {listed([name])}, which is not a variable")
@@ -93,6 +96,7 @@ class Codebook:
             if sheet.textual and any(isinstance(value, str) for value in values):
                 values = list(map(str, values))
             states = common or sorted(values, key=_sort_key) or [0]
+            _note_lookalikes(states, name, sheet.source.notes)
         if len(states) > MAX_STATES:
             raise LimitError(
                 f"column {name} passes the limit of {MAX_STATES} states; leave it out with "
@@ -105,7 +109,7 @@ class Codebook:
             row = int((cells == distinct[stranger]).argmax())
             raise InvalidInputError(
                 f"{sheet.where(row, self.table.columns[variable])} has {listed([values[stranger]])}"
-                f", which is not among its declared states {listed(states)}; see states= and missing="
+                f", which is not among its declared states {listed(states)}; see states="
             )
         return _Rule(Domain(tuple(states)), distinct[1:], codes or [0])
 
@@ -116,6 +120,18 @@ def _common_states(facts: Array) -> list[State] | None:
         return None
     high = facts["high"].max(initial=1)
     return list(range(int(high) + 1)) if high <= 2 else None
+
+
+def _note_lookalikes(states: list[State], name: str, notes: list[str]) -> None:
+    """Short words are left alone, as the case of a genotype such as Aa has a meaning."""
+    spellings: dict[str, list[str]] = {}
+    for state in states:
+        if isinstance(state, str) and len(state) > 2:
+            plain = unicodedata.normalize("NFKC", state).casefold().strip(" .")
+            spellings.setdefault(plain, []).append(state)
+    for alike in spellings.values():
+        if len(alike) > 1 and len(notes) < _MOST_NOTES:
+            notes.append(f"column {name} has the separate states {listed(alike)}")
 
 
 def _sort_key(state: State) -> tuple[bool, State]:

@@ -72,7 +72,6 @@ def scratch_cells(path: Path, limits: Limits) -> Iterator[Cells]:
 
 
 def read_sheet(path: Path, request: Request) -> Sheet:
-    request.cells.limits.check("bytes", path.stat().st_size, "the file")
     with ExitStack() as stack, _refusing_damage():
         sheet = _Opener(request, stack, path.parent).read(stack.enter_context(path.open("rb")), 0)
     if not sheet.textual:

@@ -61,7 +61,9 @@ def _section(file: IO[bytes], request: Request) -> bytes:
 def read_parquet(file: IO[bytes], request: Request) -> Sheet:
     limits = request.cells.limits
     file.seek(-8, 2)
-    limits.check("piece_bytes", int.from_bytes(file.read(4), "little"), "the Parquet footer")
+    footer_bytes = int.from_bytes(file.read(4), "little")
+    if file.read() == b"PAR1":
+        limits.check("piece_bytes", footer_bytes, "the Parquet footer")
     parquet = pq.ParquetFile(
         file,
         thrift_string_size_limit=_THRIFT_LIMIT,
@@ -70,6 +72,8 @@ def read_parquet(file: IO[bytes], request: Request) -> Sheet:
     )
     n_rows, schema = parquet.metadata.num_rows, parquet.schema_arrow
     limits.check_shape(n_rows, len(schema))
+    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    limits.check("unpacked_bytes", sum(group.total_byte_size for group in groups))
     if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
         raise InvalidInputError(f"column {listed(nested)} holds lists or records, not values")
     levels = _index_names(schema)

@@ -60,9 +60,10 @@ def refuse_strays(table: Tidy, declared: Bools) -> None:
         if (problem := _stray(table, cells)) is not None:
             row, remedy = problem
             word = listed([sheet.cells.words.value(cells[row])])
+            heading = "; skip_rows= passes over titles" if row == 0 and sheet.textual else ""
             raise InvalidInputError(
-                f"{sheet.where(row, column)} has {word} {remedy.format(word=word)}; "
-                "or declare the column's states with states="
+                f"{sheet.where(row, column)} has {word} {remedy.format(word=word)}, "
+                f"or declare the column's states with states={heading}"
             )
 
 
@@ -70,17 +71,19 @@ def _stray(table: Tidy, cells: Floats) -> tuple[int, str] | None:
     distinct, rows, counts = np.unique(cells, return_index=True, return_counts=True)
     rows, counts = rows[distinct == distinct], counts[distinct == distinct]
     spelled = table.sheet.cells.words.values(cells[rows]).astype(str)
-    is_number = (cells[rows] < WORD) | matches(spelled, _NUMBER)
+    is_number = cells[rows] < WORD
+    if not table.sheet.textual:  # One word makes pandas keep a column of numbers as text.
+        is_number |= matches(spelled, _NUMBER)
     n_words = counts[~is_number].sum()
     if not n_words:
         return None
     row, scattered = int(rows[~is_number].min()), len(rows) > counts.sum() / _REPEATS
     if scattered and len(rows) > 4 and matches(spelled[~is_number], DECORATED_NUMBER).mean() > 0.8:
-        return row, "where a plain number belongs; remove units and signs, or see decimal="
+        return row, "where a plain number belongs; remove any units, check decimal="
     rare = n_words <= max(1, _STRAY_SHARE * counts.sum())
     measured = is_number.sum() > MOST_CODES or matches(spelled[is_number], r"\.").any()
     if is_number.any() and (rare or measured or (scattered and is_number.mean() > 0.5)):
-        return row, "among numbers; mend it, or pass missing={word} if it means a gap"
+        return row, "among numbers; mend it, pass missing={word} if it means a gap"
     return None
 
 

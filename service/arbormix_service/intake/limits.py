@@ -10,7 +10,6 @@ class Limits(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    bytes: PositiveInt = 16 << 30
     unpacked_bytes: PositiveInt = 32 << 30
     variables: PositiveInt = 4_000_000
     rows: PositiveInt = 20_000_000

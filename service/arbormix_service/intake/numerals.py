@@ -1,5 +1,7 @@
 """Numbers in text, under either decimal mark, rounded exactly."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +14,7 @@ from arbormix_worker.arrays import Bools, Codes, Floats, Indices
 from arbormix_worker.compiled import inlined, kernel
 
 _OTHER_MARK = {".": ",", ",": "."}
+_DOTTED_DATE = re.compile(rb"\d\.\d\d\.\d{4}")
 _LONG = np.inf
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 _ZERO, _PLUS, _MINUS, _SPACE, _APOSTROPHE, _E = b"0+- 'e"
@@ -43,18 +46,21 @@ class Numerals:
     Until then, 1.298 is read as a decimal. `finish` refuses the file if that was only a guess.
     """
 
-    def __init__(self, options: ReaderOptions, delimiter: str) -> None:
+    def __init__(self, options: ReaderOptions, delimiter: str, opening: bytes) -> None:
         self.decimal: str | None = options.decimal or _OTHER_MARK.get(options.thousands or "")
         self._thousands = options.thousands
-        # Semicolons are the sign of a locale in which the point may group digits.
-        self._trusts_point = delimiter != ";" or options.thousands is not None
+        # Semicolons and dotted dates are signs of a locale in which the point groups digits.
+        dotted = delimiter != "," and _DOTTED_DATE.search(opening, 0, 1 << 16) is not None
+        self._trusts_point = options.thousands is not None or not (delimiter == ";" or dotted)
         self._doubts: dict[str, tuple[int, str]] = {}
 
     def read(self, records: Records, wanted: Bools) -> Floats:
         """`parse`, where only the records that are `wanted` count as evidence."""
         values = parse(records, self.decimal or ".", self._thousands)
+        if self.decimal is not None:
+            return values
         text = records.text[records.offsets[0] : records.offsets[-1]].tobytes()
-        if self.decimal is not None or not (b"." in text or b"," in text):
+        if b"." not in text and b"," not in text:
             return values
         other = parse(records, ",", self._thousands)
         counted = np.repeat(wanted, records.widths)

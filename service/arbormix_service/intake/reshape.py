@@ -28,14 +28,18 @@ def transposed(sheet: Sheet, columns: Offsets, labels: list[pd.Index]) -> Sheet:
 
 def widened(sheet: Sheet, long: list[str]) -> Sheet:
     """A row for each time, in time order, and a column for each variable, in order of arrival."""
-    time, variable, value = map(int, find_columns(sheet.names, sheet.width, long, "long"))
-    sheet.skip(np.isnan(sheet.read(np.sort([time, value]))).all(axis=0))
-    stamps, owners = level(sheet, time), level(sheet, variable)
-    for column, labels in ((time, stamps), (variable, owners)):
-        if (blank := labels.isna() | (labels == "")).any():
-            raise InvalidInputError(f"{sheet.where(int(blank.argmax()), column)} is empty")
+    value = int(find_columns(sheet.names, sheet.width, long[2:], "long")[0])
+    stamps, owners = (_field(sheet, name) for name in long[:2])
+    blank = stamps.isna() | (stamps == "") | owners.isna() | (owners == "")
+    if (homeless := blank & ~np.isnan(sheet.column(value))).any():
+        place = sheet.where(int(homeless.argmax()), value)
+        raise InvalidInputError(f"{place} has a value, but its time or variable is empty")
+    if blank.all():
+        raise InvalidInputError("the file has no data rows")
+    sheet.skip(blank)
+    stamps, owners = stamps[~blank], owners[~blank]
     columns, names = pd.factorize(owners)
-    rows, firsts = _rows_of(sheet, stamps, columns, variable)
+    rows, firsts = _rows_of(sheet, stamps, columns, value)
     sheet.cells.limits.check_shape(len(firsts), len(names))
     cells, values, order = sheet.cells.emptied(), sheet.column(value), np.argsort(columns)
     bounds = np.searchsorted(columns[order], np.arange(len(names) + 1))
@@ -52,8 +56,16 @@ def widened(sheet: Sheet, long: list[str]) -> Sheet:
     return wide
 
 
+def _field(sheet: Sheet, name: str) -> pd.Index:
+    """A level of the index, or a column."""
+    for part in sheet.index:
+        if part.name == name:
+            return part
+    return level(sheet, int(find_columns(sheet.names, sheet.width, [name], "long")[0]))
+
+
 def _rows_of(
-    sheet: Sheet, stamps: pd.Index, columns: Offsets, variable: int
+    sheet: Sheet, stamps: pd.Index, columns: Offsets, value: int
 ) -> tuple[Offsets, Offsets]:
     """The row of each entry, and the first entry of each row."""
     stamp_ids, distinct = pd.factorize(stamps)
@@ -63,7 +75,7 @@ def _rows_of(
     if (repeat > allowed).any():
         entry = int((repeat > allowed).argmax())
         raise InvalidInputError(
-            f"{sheet.where(entry, variable)} gives a second value for the time "
+            f"{sheet.where(entry, value)} is a second value for its variable at "
             f"{listed([str(stamps[entry])])}; keep one value for each time and variable"
         )
     _, firsts, rows = np.unique(2 * stamp_ids + repeat, return_index=True, return_inverse=True)

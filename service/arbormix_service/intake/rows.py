@@ -13,7 +13,7 @@ from arbormix_service.intake import kinds
 from arbormix_service.intake.formats import read_sheet, scratch_cells
 from arbormix_service.intake.labels import joined
 from arbormix_service.intake.limits import Limits
-from arbormix_service.intake.sheet import Request
+from arbormix_service.intake.sheet import Request, is_among
 from arbormix_service.intake.tidy import Tidy, tidy
 from arbormix_worker.arrays import Array
 
@@ -32,7 +32,7 @@ def read_rows(
         sheet = read_sheet(path, Request(options, cells, variables.names, words))
         table = tidy(sheet, options, variables.names, query=True)
         table = _by_name(table, variables)
-        targets = coder.indices(table.names)
+        targets = _targets(table, coder)
         n_rows = len(table.sheet.rows)
         limits.check("piece_bytes", n_rows * len(variables) * coder.dtype.itemsize, "the query")
         if unknown == "error":
@@ -46,10 +46,17 @@ def read_rows(
     return matrix, joined(table.labels)
 
 
+def _targets(table: Tidy, coder: Coder) -> Array:
+    try:
+        return coder.indices(table.names)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{error}; drop= leaves a column out") from None
+
+
 def _by_name(table: Tidy, variables: Variables) -> Tidy:
     """Without the constant text that an upload sets aside. Nameless columns go by their order."""
     if table.sheet.names is not None:
-        return table.without(kinds.constant_text(table) & ~table.names.isin(variables.names))
+        return table.without(kinds.constant_text(table) & ~is_among(table.names, variables.names))
     n_columns, n_variables = len(table.columns), len(variables)
     if n_columns != n_variables and not n_columns < n_variables <= table.sheet.width:
         raise InvalidInputError(

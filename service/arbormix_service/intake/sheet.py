@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from arbormix.coding import listed
 from arbormix.errors import InvalidInputError
 from arbormix.reading import Listing, ReaderOptions
 from arbormix.variables import State
 from arbormix_service.intake.cells import Cells
-from arbormix_worker.arrays import Array, Floats, Offsets
+from arbormix_worker.arrays import Array, Bools, Floats, Offsets
 
 BLOCK_CELLS = 1 << 20
 _MOST_LISTED = 10
@@ -73,6 +75,7 @@ class Sheet:
     `names` is None for a file without them. `lines` gives each row's line in a text file.
     `exact` holds label columns as written, where a cell would lose zeros or a time's type.
     `index` holds labels that are no column, and `declared` the states of Categoricals.
+    `blanks` gives the columns in which a word is a gap, and `locate` traces a reshaped cell.
     """
 
     source: Source
@@ -85,6 +88,7 @@ class Sheet:
     exact: dict[int, pd.Index] = field(default_factory=dict)
     index: list[pd.Index] = field(default_factory=list)
     declared: list[tuple[Offsets, list[State]]] = field(default_factory=list)
+    blanks: dict[float, Bools] = field(default_factory=dict)
     locate: Callable[[int, int], str] | None = None
     rows: Offsets = field(init=False)
 
@@ -97,6 +101,8 @@ class Sheet:
     def read(self, columns: Offsets) -> Floats:
         """(columns, rows) for ascending `columns`."""
         block = self.cells.read(columns, self.height)
+        for word, is_gap in self.blanks.items():
+            block[(block == word) & is_gap[columns, None]] = np.nan
         return block if len(self.rows) == self.height else block.take(self.rows, axis=1)
 
     def column(self, column: int) -> Floats:
@@ -123,6 +129,14 @@ class Sheet:
         if self.lines is not None:
             self.source.skipped.append(self.lines[self.rows[unwanted]])
         self.rows = self.rows[~unwanted]
+
+
+def is_among(names: pd.Index, others: Collection[str]) -> Bools:
+    """As `Index.isin`, which makes a Python object of each of `others`."""
+    left, right = (
+        pa.array(pd.Index(each, dtype=str), pa.large_string()) for each in (names, others)
+    )
+    return np.asarray(pc.is_in(left, right))
 
 
 def find_columns(

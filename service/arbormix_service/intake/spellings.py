@@ -15,7 +15,7 @@ GAPS = frozenset(
     | {"-", "--", "\u2013", "\u2014", "n/e", "?", ".", "./."}
 )
 _MEANINGS: dict[str, State] = {
-    **dict.fromkeys(GAPS, np.nan),
+    **dict.fromkeys(GAPS - {"-"}, np.nan),  # `delimited` settles "-" column by column.
     **dict.fromkeys(("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"), INFINITE),
     "true": True,
     "false": False,

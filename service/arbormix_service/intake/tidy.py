@@ -9,14 +9,15 @@ import pandas as pd
 from arbormix.coding import listed
 from arbormix.errors import InvalidInputError
 from arbormix.reading import ReaderOptions
-from arbormix_service.intake.labels import guess_labels, holds_times, is_time, levels
+from arbormix_service.intake.labels import guess_labels, holds_times, is_time, level, levels
 from arbormix_service.intake.reshape import refuse_long, transposed, widened
-from arbormix_service.intake.sheet import Sheet, find_columns
+from arbormix_service.intake.sheet import Sheet, find_columns, is_among
 from arbormix_service.intake.spellings import matches
 from arbormix_service.intake.survey import survey
 from arbormix_worker.arrays import Array, Bools, Offsets
 
-_SUMMARY = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|min|max)\b[ :]*$"
+_TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
+_SUMMARY = rf"{_TOTAL}|^(mean|average|avg|min|max):?$"
 
 
 class Tidy(NamedTuple):
@@ -45,7 +46,8 @@ def tidy(sheet: Sheet, options: ReaderOptions, reserved: Collection[str], *, que
         options = ReaderOptions(index=[], drop=options.drop)
     elif options.transpose:
         sheet, options = _turned(sheet, options)
-    _name_uniquely(sheet, keep_blank=True)
+    if sheet.names is not None:
+        _rename(sheet, sheet.names, sheet.names.duplicated() & (sheet.names != ""))
     dropped = find_columns(sheet.names, sheet.width, options.drop, "drop")
     facts, row_counts = survey(sheet)
     label_columns = _label_columns(sheet, facts, options, dropped, reserved)
@@ -63,7 +65,8 @@ def tidy(sheet: Sheet, options: ReaderOptions, reserved: Collection[str], *, que
         raise InvalidInputError(f"the table has no variables{found}; see index= and delimiter=")
     if options.index is None:
         refuse_long(sheet, facts, columns, labels)
-    _name_uniquely(sheet, keep_blank=False, among=is_variable)
+    if sheet.names is not None:
+        _rename(sheet, sheet.names, is_variable & (sheet.names == ""))
     names = pd.RangeIndex(len(columns)).astype(str) if sheet.names is None else sheet.names[columns]
     return Tidy(sheet, columns, facts[columns], names, labels, list(map(sheet.name, dropped)))
 
@@ -100,7 +103,7 @@ def _label_columns(
     is_candidate = np.ones(sheet.width, bool)
     is_candidate[dropped] = False
     if sheet.names is not None and len(reserved):
-        is_candidate &= ~sheet.names.isin(reserved)
+        is_candidate &= ~is_among(sheet.names, reserved)
     return guess_labels(sheet, facts, is_candidate)
 
 
@@ -111,30 +114,39 @@ def _values_beside(sheet: Sheet, label_columns: list[int], row_counts: Array) ->
 
 def _skip_summaries(sheet: Sheet, label_columns: list[int], row_counts: Array) -> bool:
     """Leave out closing rows such as a total. Any other word among times is refused."""
-    if not label_columns or (labels := levels(sheet, label_columns))[0].dtype.kind != "O":
-        return False
     has_values = _values_beside(sheet, label_columns, row_counts)
-    summary = np.any([matches(part.astype(str), _SUMMARY) for part in labels], axis=0)
-    timed = [at for at, part in enumerate(labels) if holds_times(part)]
-    if not timed:
-        summary &= np.logical_and.accumulate((summary | ~has_values)[::-1])[::-1]
-    for at in timed[:1]:
-        written = np.asarray(labels[at].notna() & (labels[at] != ""))
-        if (stray := has_values & written & ~summary & ~is_time(labels[at])).any():
+    labels = {at: level(sheet, at) for at in label_columns}
+    texts = {at: part for at, part in labels.items() if part.dtype.kind == "O"}
+    marks = [matches(part, _SUMMARY) for part in texts.values()]
+    total = matches(sheet.exact[0], _TOTAL)
+    summary = np.any([total & (total.sum() == 1), *marks], axis=0)
+    timed = next((at for at, part in texts.items() if holds_times(part)), None)
+    if timed is None:
+        summary &= _closing(summary | ~has_values)
+    else:
+        stamps = texts[timed]
+        if (
+            stray := has_values & ~summary & ~is_time(stamps) & stamps.notna() & (stamps != "")
+        ).any():
             row = int(stray.argmax())
             raise InvalidInputError(
-                f"{sheet.where(row, label_columns[at])} has {listed([labels[at][row]])} among "
-                "times; mend or remove that line"
+                f"{sheet.where(row, timed)} has {listed([stamps[row]])} among times; mend or "
+                "remove that line"
             )
     sheet.skip(summary)
     return bool(summary.any())
+
+
+def _closing(mask: Bools) -> Bools:
+    """The run of True at the end of `mask`."""
+    return np.logical_and.accumulate(mask[::-1])[::-1]
 
 
 def _skip_empty_rows(
     sheet: Sheet, label_columns: list[int], row_counts: Array, query: bool
 ) -> None:
     if query:
-        sheet.skip(np.logical_and.accumulate(row_counts[::-1] == 0)[::-1] & row_counts.any())
+        sheet.skip(_closing(row_counts == 0) & row_counts.any())
     else:
         sheet.skip(~_values_beside(sheet, label_columns, row_counts))
 
@@ -144,18 +156,14 @@ def _padding(sheet: Sheet, facts: Array) -> Bools:
     empty = facts["n_values"] == 0
     if sheet.names is not None:
         return np.asarray(empty & (sheet.names == ""))
-    return np.asarray(np.logical_and.accumulate(empty[::-1])[::-1] & sheet.textual)
+    return np.asarray(_closing(empty) & sheet.textual)
 
 
-def _name_uniquely(sheet: Sheet, *, keep_blank: bool, among: Bools | None = None) -> None:
+def _rename(sheet: Sheet, old_names: pd.Index, clashing: Bools) -> None:
     """A repeat of `a` becomes `a.1`, as in pandas, and a column without a name takes its place."""
-    if sheet.names is None:
-        return
-    blank = np.asarray(sheet.names == "")
-    clashing = sheet.names.duplicated() & ~blank if keep_blank else blank & among
     if not clashing.any():
         return
-    names = sheet.names.tolist()
+    names = old_names.tolist()
     taken, counts = set(names), dict[str, int]()
     for column in np.flatnonzero(clashing):
         name = stem = names[column] or str(column)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from dataclasses import replace
+from functools import partial
 from typing import IO, Any
 from zipfile import ZipFile
 
@@ -33,7 +34,7 @@ def check_workbook(archive: ZipFile, limits: Limits) -> None:
 
 def read_workbook(file: IO[bytes], request: Request) -> Sheet:
     options = request.options
-    workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+    workbook = CalamineWorkbook.from_filelike(file)
     sheet = _choose(workbook, options.sheet)
     decimal = options.decimal or ("," if options.thousands == "." else ".")
     text = io.StringIO()
@@ -53,12 +54,13 @@ def read_workbook(file: IO[bytes], request: Request) -> Sheet:
 def _choose(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     """The sheet by name or position, or else the largest."""
     names = workbook.sheet_names
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is None:
-        return max(map(workbook.get_sheet_by_name, names), key=lambda one: one.height * one.width)
+        return max(map(load, names), key=lambda one: one.height * one.width)
     choices = {str(position): name for position, name in enumerate(names)}
     if wanted not in names and wanted not in choices:
         raise InvalidInputError(f"there is no sheet {listed([wanted])}, only {listed(names)}")
-    return workbook.get_sheet_by_name(wanted if wanted in names else choices[wanted])
+    return load(wanted if wanted in names else choices[wanted])
 
 
 def _spelled(cell: Any, decimal: str) -> str:
