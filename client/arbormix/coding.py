@@ -3,7 +3,6 @@
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, zip_longest
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from arbormix.errors import InvalidInputError, LimitError
-from arbormix.variables import MISSING, State, Variables
+from arbormix.states import AS_TEXT, BOOLEAN, FLOAT, INTEGER, OBJECT, StateTable, as_numbers
+from arbormix.variables import MISSING, Variables
 
 Array = NDArray[Any]
 Unknown = Literal["error", "missing"]
@@ -20,11 +20,8 @@ Unknown = Literal["error", "missing"]
 MAX_CELLS = 2_000_000_000
 """The most rows times variables that one query may hold."""
 
-AS_TEXT = "'"
-"""Put before text that a spreadsheet would take for a formula, and ignored when it comes back."""
-
-_DTYPES = (np.int64, np.float64, np.bool_, np.object_)
-_INTEGER, _FLOAT, _BOOLEAN, _OBJECT = range(4)
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 80
 
 
 class Coder:
@@ -76,14 +73,17 @@ class Coder:
         matrix = np.empty(values.shape, self.dtype)
         for rows in slices(len(values), len(columns), cells=1 << 20):
             piece = values[rows]
-            coded = self._codes(piece, columns) if self.discrete else _numbers(piece)
+            if self.discrete:
+                coded: Array = self._table.codes(piece, self._domains_of(columns))
+            else:
+                coded = as_numbers(piece)
             if unknown == "error" and (gaps := self.gaps(coded)).any():
                 self._refuse_unread(piece, columns, gaps)
             matrix[rows] = coded
         return matrix
 
     def encode_rows(self, rows: Any, unknown: Unknown = "error") -> Array:
-        """(rows, variables) from a DataFrame, an array in variable order, or mappings."""
+        """(rows, variables) from a DataFrame, a matrix in variable order, or mappings."""
         if isinstance(rows := as_table(rows), pd.DataFrame):
             return self._encode_named(rows.to_numpy(), rows.columns, unknown)
         if rows.ndim != 2 or rows.shape[1] != len(self.variables):
@@ -112,13 +112,13 @@ class Coder:
         if not isinstance(weights, Mapping | pd.Series):
             weights = pd.Series(1.0, as_names(weights))
         dense = np.zeros(len(self.variables))
-        dense[self.indices(weights.keys())] = _numbers(objects(w for _, w in weights.items()))
+        dense[self.indices(weights.keys())] = as_numbers(objects(w for _, w in weights.items()))
         return dense
 
     @cached_property
     def binned(self) -> Array:
         """The indices of the variables whose states are bins of numbers."""
-        return np.flatnonzero(self._binned[self._domains_of(None)] if self.discrete else [])
+        return np.flatnonzero(self._table.binned[self._domains_of(None)] if self.discrete else [])
 
     def readings(self, rows: Any) -> Array | None:
         """The numbers that `rows` give the binned variables, if the model has any."""
@@ -126,14 +126,14 @@ class Coder:
             return None
         if isinstance(rows := as_table(rows), pd.DataFrame):
             named = rows.set_axis(as_names(rows.columns), axis=1)
-            return _numbers(named.reindex(columns=self._names[self.binned]).to_numpy())
-        return _numbers(rows[:, self.binned])
+            return as_numbers(named.reindex(columns=self._names[self.binned]).to_numpy())
+        return as_numbers(rows[:, self.binned])
 
-    def values(self, matrix: Array, columns: Array | None = None) -> Array:
+    def values(self, matrix: Array) -> Array:
         """The states that codes stand for, as Python objects, with None in the gaps."""
         gaps = self.gaps(matrix)
         if self.discrete:
-            matrix = self._states[self._positions(np.where(gaps, 0, matrix), columns)]
+            matrix = self._table.states(matrix, self._domains_of(None), OBJECT)
         return np.where(gaps, np.array(None), matrix)
 
     def decode(self, matrix: Array, index: Any = None) -> pd.DataFrame:
@@ -141,10 +141,10 @@ class Coder:
         names = self.variables.names
         if not self.discrete:
             return pd.DataFrame(matrix, index=index, columns=names)
-        types = self._types[self._domains_of(None)]
+        types = self._table.types[self._domains_of(None)]
         gapped = self.gaps(matrix).any(axis=0)
-        types[gapped & (types == _INTEGER)] = _FLOAT
-        types[gapped & (types == _BOOLEAN)] = _OBJECT
+        types[gapped & (types == INTEGER)] = FLOAT
+        types[gapped & (types == BOOLEAN)] = OBJECT
         blocks = [self._block(matrix, np.flatnonzero(types == t), t) for t in np.unique(types)]
         frame = blocks[0] if len(blocks) == 1 else pd.concat(blocks, axis=1).sort_index(axis=1)
         frame.columns = names
@@ -155,9 +155,10 @@ class Coder:
         counts = self.variables.n_states[targets]
         owners = np.repeat(targets, counts)
         codes = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
-        kinds = np.unique(self._types[self._domains_of(targets)])
-        states = self._typed_states(kinds[0] if len(kinds) == 1 else _OBJECT)
-        return owners, states[self._positions(codes, owners)]
+        domains = self._domains_of(owners)
+        types = self._table.types[domains]
+        type = types[0] if (types == types[0]).all() else OBJECT
+        return owners, self._table.states(codes, domains, type)
 
     def _find(self, names: pd.Index) -> NDArray[np.int32]:
         if names.dtype == self.variables.names.dtype and names.equals(self.variables.names):
@@ -175,48 +176,6 @@ class Coder:
         matrix[:, columns] = self.encode(values, columns, unknown)
         return matrix
 
-    def _codes(self, values: Array, columns: Array) -> Array:
-        domains = self._domains_of(columns)
-        if values.dtype.kind in "biuf" and self._counts_from_zero[domains].all():
-            with np.errstate(invalid="ignore"):
-                codes = values.astype(np.uint8)
-            known = (codes == values) & (codes < self.variables.n_states[columns])
-            return np.where(known, codes, MISSING)
-        binned = self._binned[domains]
-        codes = np.empty(values.shape, np.uint8)
-        if binned.any():
-            codes[:, binned] = self._bin(_numbers(values[:, binned]), domains[binned])
-        if not binned.all():
-            codes[:, ~binned] = self._look_up(values[:, ~binned], domains[~binned])
-        return codes
-
-    def _bin(self, numbers: Array, domains: Array) -> Array:
-        codes = np.zeros(numbers.shape, np.uint8)
-        for cut in self._cuts:
-            codes += numbers >= cut[domains]
-        return np.where(np.isnan(numbers), MISSING, codes)
-
-    def _look_up(self, values: Array, domains: Array) -> Array:
-        """Python sees each distinct value once; NumPy finds it in each domain."""
-        try:
-            which, distinct = pd.factorize(values.ravel())
-        except TypeError as error:
-            raise InvalidInputError(f"a value must be a single state ({error})") from error
-        ids, keys, key_codes = self._state_keys
-        which, written = which.reshape(values.shape), distinct.tolist()
-
-        def find(readings: Iterable[Any], cells: Array, domains: Array) -> Array:
-            state_ids = np.array([*(ids.get(reading, -1) for reading in readings), -1])[cells]
-            wanted = state_ids * len(self.variables.domains) + domains
-            at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-            return np.where(keys[at] == wanted, key_codes[at], MISSING)
-
-        codes = find(written, which, domains)
-        if (again := (codes == MISSING) & (which >= 0)).any():
-            domains = np.broadcast_to(domains, again.shape)[again]
-            codes[again] = find(map(_other_reading, written), which[again], domains)
-        return codes
-
     def _refuse_unread(self, values: Array, columns: Array, gaps: Array) -> None:
         unread = gaps & ~pd.isna(values)
         if not unread.any():
@@ -225,7 +184,7 @@ class Coder:
         variable = columns[column]
         name, value = self.variables.names[variable], values.item(row, column)
         expected, remedy = "a finite number", ""
-        if self.discrete and not self._binned[domain := self._domains_of(variable)]:
+        if self.discrete and not self._table.binned[domain := self._domains_of(variable)]:
             expected = f"one of its states {listed(self.variables.domains[domain].states)}"
             remedy = "declare it with states= when uploading, or "
         raise InvalidInputError(
@@ -233,14 +192,10 @@ class Coder:
             f'{remedy}pass unknown="missing" to treat it as unobserved'
         )
 
-    def _block(self, matrix: Array, columns: Array, kind: int) -> pd.DataFrame:
+    def _block(self, matrix: Array, columns: Array, type: int) -> pd.DataFrame:
         codes = matrix if len(columns) == matrix.shape[1] else matrix[:, columns]
-        gaps = codes == MISSING
-        if self._counts_from_zero[self._domains_of(columns)].all() and kind in (_INTEGER, _FLOAT):
-            block: Array = codes.astype(_DTYPES[kind])
-        else:
-            block = self._typed_states(kind)[self._positions(np.where(gaps, 0, codes), columns)]
-        if gaps.any():
+        block = self._table.states(codes, self._domains_of(columns), type)
+        if (gaps := codes == MISSING).any():
             block[gaps] = np.nan
         return pd.DataFrame(block, columns=columns, dtype=block.dtype, copy=False)
 
@@ -248,61 +203,14 @@ class Coder:
         assert self.variables.domain_of is not None
         return self.variables.domain_of[slice(None) if columns is None else columns]
 
-    def _positions(self, codes: Array, columns: Array | None) -> Array:
-        """Where each code's state is in `_states`."""
-        return np.asarray(self._first_state[self._domains_of(columns)] + codes)
-
-    def _typed_states(self, kind: int) -> Array:
-        """`_states` in one dtype, with zeros for the states that it cannot hold."""
-        if kind == _OBJECT:
-            return self._states
-        types = np.repeat(self._types, np.diff(self._first_state))
-        fits = (types == kind) | ((types == _INTEGER) & (kind == _FLOAT))
-        return np.where(fits, self._states, 0).astype(_DTYPES[kind])
-
     @cached_property
     def _names(self) -> pd.Index:
         # An index of Arrow strings converts all its names at each look-up.
         return self.variables.names.astype(object)
 
     @cached_property
-    def _states(self) -> Array:
-        return objects(chain.from_iterable(domain.states for domain in self.variables.domains))
-
-    @cached_property
-    def _first_state(self) -> Array:
-        return np.cumsum([0, *(len(domain.states) for domain in self.variables.domains)])
-
-    @cached_property
-    def _types(self) -> Array:
-        return np.array([_type_of(domain.states) for domain in self.variables.domains])
-
-    @cached_property
-    def _binned(self) -> Array:
-        return np.array([domain.cuts is not None for domain in self.variables.domains])
-
-    @cached_property
-    def _counts_from_zero(self) -> Array:
-        """The domains in which each state equals its code."""
-        states = (domain.states for domain in self.variables.domains)
-        return np.array([tuple(each) == tuple(range(len(each))) for each in states]) & ~self._binned
-
-    @cached_property
-    def _cuts(self) -> Array:
-        """(most cuts, domains), padded with NaN, which no number reaches."""
-        cuts = (domain.cuts or () for domain in self.variables.domains)
-        return np.array(list(zip_longest(*cuts, fillvalue=np.nan)))
-
-    @cached_property
-    def _state_keys(self) -> tuple[dict[State, int], Array, Array]:
-        """An id for each distinct state, the sorted keys of (id, domain), and their codes."""
-        domains = np.repeat(np.arange(len(self._binned)), np.diff(self._first_state))
-        positions = np.flatnonzero(~self._binned[domains])
-        domains = domains[positions]
-        ids: dict[State, int] = {}
-        state_ids = np.array([ids.setdefault(state, len(ids)) for state in self._states[positions]])
-        keys, first = np.unique(state_ids * len(self._binned) + domains, return_index=True)
-        return ids, keys, (positions - self._first_state[domains])[first].astype(np.uint8)
+    def _table(self) -> StateTable:
+        return StateTable(self.variables.domains)
 
 
 def slices(n_rows: int, n_columns: int, cells: int) -> Iterator[slice]:
@@ -325,8 +233,12 @@ def as_table(rows: Any) -> Any:
         return rows
     if isinstance(rows, Mapping | pd.Series):
         rows = [dict(rows.items())]
+    if hasattr(rows, "to_pandas"):
+        return as_table(rows.to_pandas())
+    if np.ma.isMaskedArray(rows):
+        return pd.DataFrame(np.ma.atleast_2d(rows)).to_numpy()
     if not isinstance(rows, list | tuple):
-        return np.atleast_2d(np.asarray(rows))
+        return np.atleast_2d(np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows))
     if all(isinstance(row, Mapping) for row in rows):
         named = [dict(zip(map(str, row), row.values(), strict=True)) for row in rows]
         return pd.DataFrame(named, dtype=object)
@@ -334,10 +246,11 @@ def as_table(rows: Any) -> Any:
 
 
 def as_names(keys: Iterable[Any]) -> pd.Index:
-    """Keys of any type as variable names. A lone string is one name."""
+    """Keys of any type as variable names. A lone key is one name."""
     if isinstance(keys, pd.Index) and keys.dtype == "str":
         return keys
-    return pd.Index([keys] if isinstance(keys, str) else list(map(str, keys)), dtype=object)
+    lone = isinstance(keys, str | int | np.integer)
+    return pd.Index([str(keys)] if lone else list(map(str, keys)), dtype=object)
 
 
 def objects(values: Iterable[Any]) -> Array:
@@ -349,41 +262,3 @@ def listed(values: Sequence[Any], most: int = 8) -> str:
     """The first few values, each cut short, for a message."""
     shown = ", ".join(_SHORT.repr(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
-
-
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = 80
-
-
-def _numbers(values: Array) -> Array:
-    """Floats, with NaN for whatever is not a finite number."""
-    if values.dtype.kind not in "biuf":
-        cells = np.where(pd.isna(values), np.nan, values.astype(object))
-        try:
-            values = cells.astype(np.float64)
-        except (TypeError, ValueError, OverflowError):
-            values = np.vectorize(_number, [np.float64])(cells)
-    return np.where(np.isfinite(values), values, np.nan).astype(np.float64, copy=False)
-
-
-def _number(value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return np.nan
-
-
-def _other_reading(value: Any) -> Any:
-    """The number or boolean that a text spells, or the text that spells any other value."""
-    if isinstance(value, str) and value.startswith(AS_TEXT):
-        return value.removeprefix(AS_TEXT)
-    if isinstance(value, str):
-        return {"true": True, "false": False}.get(value.strip().lower(), _number(value))
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _type_of(states: Sequence[State]) -> int:
-    types = set(map(type, states))
-    if types == {int} and max(abs(int(state)) for state in states) < 2**53:
-        return _INTEGER
-    return _FLOAT if types == {float} else _BOOLEAN if types == {bool} else _OBJECT

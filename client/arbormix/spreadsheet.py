@@ -4,15 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from arbormix.coding import AS_TEXT, slices
+from arbormix.coding import Array, slices
+from arbormix.states import AS_TEXT
 
-WRITTEN_CELLS = 1 << 15
+WRITTEN_CELLS = 1 << 17
 """How much of a table is turned into Python values at once."""
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@].", re.DOTALL)
@@ -21,7 +21,15 @@ _NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?", re.IGNORECASE)
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Each row as a mapping, with None in the gaps."""
-    return list(map(dict, map(zip, repeat(frame.columns.tolist()), _cells(frame))))
+    names, cells = frame.columns.tolist(), _cells(frame)
+    if len(frame) <= len(names):
+        return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
+    # Short rows fill three times faster by columns, which marginals in JSON depend on.
+    rows: list[dict[str, Any]] = [{} for _ in range(len(frame))]
+    for name, column in zip(names, cells.T.tolist(), strict=True):
+        for row, value in zip(rows, column, strict=True):
+            row[name] = value
+    return rows
 
 
 def csv_chunks(frame: pd.DataFrame, *, header: bool = True) -> Iterator[bytes]:
@@ -30,8 +38,8 @@ def csv_chunks(frame: pd.DataFrame, *, header: bool = True) -> Iterator[bytes]:
     if header:
         yield _csv([list(map(_inert, [frame.index.name] * labelled + frame.columns.tolist()))])
     has_text = any(dtype.kind == "O" for dtype in set(frame.dtypes.tolist()))
-    for part in slices(*frame.shape, WRITTEN_CELLS):
-        rows = _cells(frame.iloc[part])
+    for part in slices(len(frame), frame.shape[1], WRITTEN_CELLS):
+        rows = _cells(frame.iloc[part]).tolist()
         if has_text:
             rows = [list(map(_inert, row)) for row in rows]
         if labelled:
@@ -39,9 +47,9 @@ def csv_chunks(frame: pd.DataFrame, *, header: bool = True) -> Iterator[bytes]:
         yield _csv(rows)
 
 
-def _cells(frame: pd.DataFrame) -> list[list[Any]]:
+def _cells(frame: pd.DataFrame) -> Array:
     values = frame.to_numpy(dtype=object)
-    return list(np.where(pd.isna(values), np.array(None), values).tolist())
+    return np.where(pd.isna(values), np.array(None), values)
 
 
 def _csv(rows: list[list[Any]]) -> bytes:

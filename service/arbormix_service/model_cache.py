@@ -69,7 +69,7 @@ class ModelCache:
 
 def _measured(model: Model) -> Loaded:
     distributions = (model.distribution, *model.baselines.values())
-    nbytes = sum(array.nbytes for each in distributions for array in each.to_arrays().values())
+    nbytes = sum(each.nbytes for each in distributions)
     nbytes += _BYTES_A_NAME * len(model.variables) + model.variables.names.nbytes
     nbytes += _BYTES_A_STATE * sum(len(domain.states) for domain in model.variables.domains)
     return Loaded(model, Coder(model.variables), nbytes)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 from arbormix.coding import Coder
 from arbormix.errors import InvalidInputError
@@ -68,6 +69,15 @@ def test_a_value_outside_the_states_is_refused_or_unobserved(value):
 def test_bad_rows_are_refused(rows, message):
     with pytest.raises(InvalidInputError, match=message):
         CONTINUOUS.encode_rows(rows)
+
+
+def test_sparse_and_masked_matrices():
+    values = np.array([[0, 1], [1, 0]])
+    assert BINARY.encode_rows(csr_array(values)).tolist() == values.tolist()
+    assert BINARY.encode_rows(np.ma.masked_equal(values, 0)).tolist() == [
+        [MISSING, 1],
+        [1, MISSING],
+    ]
 
 
 def test_absent_names_are_unobserved():

@@ -120,7 +120,7 @@ def test_commands(model, monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(query, "connect", lambda _: nullcontext(client))
     main(["query", "m", "total", "--weights", "x=2", "mean=0.5", "--json"])
     assert json.loads(capsys.readouterr().out)["mean"] == 30
-    ROWS.to_csv(path := tmp_path / "rows.csv", index_label="site")
+    ROWS.to_csv(path := tmp_path / "rows.csv", index_label="id")
     main(["query", "m", "intervals", "--rows", str(path), "--json"])
     out, err = capsys.readouterr()
     assert json.loads(out)[1] == {"row": "a", "variable": "mean", "lower": 21, "upper": 21}

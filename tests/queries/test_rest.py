@@ -62,8 +62,8 @@ def test_a_npy_body_holds_values_not_codes(serve, http):
 
 
 def test_a_long_json_reply_is_whole(post, weather):
-    rows = post("sample", json={"n": 30_000, "seed": 3}).json()["rows"]
-    assert rows == weather.sample(30_000, seed=3).to_dict("records")
+    rows = post("sample", json={"n": 40_000, "seed": 3}).json()["rows"]
+    assert rows == weather.sample(40_000, seed=3).to_dict("records")
 
 
 def test_csv_holds_no_formula_and_reads_back(serve, http):

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from arbormix import answers
-from arbormix.coding import Array, Coder, Unknown, check_cells, slices
+from arbormix.coding import Array, Coder, Unknown, as_table, check_cells, slices
 from arbormix.errors import ImpossibleEvidenceError
 from arbormix.spreadsheet import WRITTEN_CELLS
 from arbormix.wire import Message
@@ -96,8 +96,10 @@ class OnRows(OnValues):
         if self.rows is None:
             return Given(coder, {})
         check_cells(len(self.rows), len(coder.variables), MAX_JSON_CELLS, "rows in JSON")
-        rows = coder.encode_rows(self.rows, self.unknown)
-        readings = coder.readings(self.rows) if self.keeps_readings else None
+        # Unknown names are refused first, as a table of them all could have any size.
+        coder.indices({name: 0 for row in self.rows if isinstance(row, dict) for name in row})
+        rows = coder.encode_rows(table := as_table(self.rows), self.unknown)
+        readings = coder.readings(table) if self.keeps_readings else None
         return Given(coder, {"rows": rows}, {"readings": readings})
 
     def n_rows(self, given: Given) -> int:
