@@ -31,7 +31,7 @@ def fit(sample: Sample, ensemble: Ensemble, options: Options) -> Distribution:
     """An ensemble's row factors are the rows' whole weights, as a `Sample` has them."""
     table = load_table(sample)
     if ensemble.row_factors is not None:
-        table = table._replace(weights=None)
+        table = table._replace(weights=None if table.weights is None else np.sign(table.weights))
     return fit_distribution(table, ensemble, pseudocount=options.pseudocount)
 
 

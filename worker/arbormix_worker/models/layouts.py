@@ -2,5 +2,8 @@
 
 from arbormix_worker.models.discrete.mixture import DiscreteMixture
 from arbormix_worker.models.distribution import Distribution
+from arbormix_worker.models.gaussian.mixture import GaussianMixture
 
-LAYOUTS: dict[str, type[Distribution]] = {DiscreteMixture.layout: DiscreteMixture}
+LAYOUTS: dict[str, type[Distribution]] = {
+    each.layout: each for each in (DiscreteMixture, GaussianMixture)
+}

@@ -1,0 +1,1 @@
+"""Gaussian models: forests with latent factors, their mixtures, and sparse precisions."""

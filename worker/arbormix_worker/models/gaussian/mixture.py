@@ -1,0 +1,160 @@
+"""Mixtures of Gaussian forests, each with its own latent factors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from arbormix_worker.arrays import Array, Bools, Floats, Indices
+from arbormix_worker.models.distribution import EdgeList, Filled, JointMoments, Moments
+from arbormix_worker.models.edges import check_tree, merge_arcs
+from arbormix_worker.models.gaussian.checks import check_mixture
+from arbormix_worker.models.gaussian.component import GaussianComponent
+from arbormix_worker.models.gaussian.continuous import Continuous, Through
+from arbormix_worker.models.gaussian.forest import Forest
+from arbormix_worker.models.gaussian.messages import Links
+from arbormix_worker.models.mixture import NEGLIGIBLE, Mixture
+
+_Answer = Callable[[GaussianComponent, Floats], tuple[Floats, Floats]]
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianMixture(Mixture, Continuous):
+    """The arrays of `links`, `means` and `loadings` have a first axis for the components.
+
+    `row_factors` are those of the `Ensemble` that was fitted. They are not stored.
+    """
+
+    layout: ClassVar[str] = "gaussian"
+
+    weights: Floats
+    means: Floats
+    scale: Floats
+    links: Links
+    loadings: Array
+    row_factors: Sequence[Floats | None] | None = None
+
+    def to_arrays(self) -> dict[str, Array]:
+        names = "weights", "means", "scale", "loadings"
+        return {name: getattr(self, name) for name in names} | self.links._asdict()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        plain = {name: np.require(array, requirements="CW") for name, array in arrays.items()}
+        links = Links(*(plain[name] for name in Links._fields))
+        return cls(plain["weights"], plain["means"], plain["scale"], links, plain["loadings"])
+
+    @classmethod
+    def check_arrays(
+        cls, arrays: Mapping[str, Array], n_variables: int, n_states: Indices | None
+    ) -> None:
+        check_mixture(arrays, n_variables, n_states)
+
+    @cached_property
+    def components(self) -> Sequence[GaussianComponent]:
+        forests = (Forest(Links(*parts)) for parts in zip(*self.links, strict=True))
+        return [
+            GaussianComponent(mean, self.scale, forest, loadings)
+            for mean, forest, loadings in zip(self.means, forests, self.loadings, strict=True)
+        ]
+
+    @property
+    def component_weights(self) -> Floats:
+        return self.weights
+
+    def gaps(self, rows: Floats) -> Bools:
+        return np.isnan(rows)
+
+    def component_log_likelihoods(self, rows: Floats) -> Floats:
+        result = np.empty((len(self.weights), len(rows)))
+        for piece in self.pieces(*rows.shape):
+            some = np.ascontiguousarray(rows[piece])
+            result[:, piece] = super().component_log_likelihoods(some)
+        return result
+
+    def moments(self, rows: Floats, through: Through | None = None) -> tuple[Floats, Floats]:
+        def answer(component: GaussianComponent, rows: Floats) -> tuple[Floats, Floats]:
+            moments = component.moments(rows)
+            return through(*moments) if through else moments
+
+        return self._blend(rows, answer, rows.shape[1])
+
+    def sums(self, weights: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        lines, hidden = sparse.csr_array(weights), np.isnan(rows[0])
+
+        def answer(component: GaussianComponent, rows: Floats) -> tuple[Floats, Floats]:
+            mean = component.moments(rows, variances=False)[0] @ weights.T
+            variances = component.covariance(lines, hidden).diagonal()
+            return mean, np.broadcast_to(np.maximum(variances, 0), mean.shape)
+
+        return self._blend(rows, answer, len(weights))
+
+    def marginals(self, evidence: Floats, targets: Indices | None = None) -> Moments:
+        mean, variance = self.moments(evidence[None])
+        chosen = slice(None) if targets is None else targets
+        return Moments(mean[0, chosen], np.sqrt(variance[0, chosen]))
+
+    def joint(self, targets: Indices, evidence: Floats) -> JointMoments:
+        return merged(*self.joints(targets, evidence))
+
+    def joints(self, targets: Indices, evidence: Floats) -> tuple[Floats, list[JointMoments]]:
+        """The posterior weights of the components that matter, and the targets' moments in each."""
+        lines = sparse.eye_array(len(evidence), format="csr")[targets]
+        shares = self._shares(evidence[None])[:, 0]
+        (live,) = np.nonzero(shares > NEGLIGIBLE)
+        return shares[live], [
+            JointMoments(part.mode(evidence)[targets], part.covariance(lines, np.isnan(evidence)))
+            for part in (self.components[k] for k in live)
+        ]
+
+    def impute(self, rows: Floats, *, robust: bool = True) -> Filled:
+        filled, _ = self._blend(
+            rows, lambda component, rows: component.moments(rows, variances=False), rows.shape[1]
+        )
+        return Filled(filled)
+
+    def edges(self, tree: int | None = None) -> EdgeList:
+        if tree is not None:
+            check_tree(tree, len(self.weights))
+        arcs = [component.arcs() for component in self.components]
+        owner = np.repeat(np.arange(len(arcs)), [len(parents) for parents, _, _ in arcs])
+        wanted = np.ones(len(owner), bool) if tree is None else owner == tree
+        parent, child, information = map(np.concatenate, zip(*arcs, strict=True))
+        return merge_arcs(parent, child, information, self.weights[owner], wanted)
+
+    def _shares(self, rows: Floats) -> Floats:
+        return self.responsibilities(rows) if len(self.weights) > 1 else np.ones((1, len(rows)))
+
+    def _blend(self, rows: Floats, answer: _Answer, width: int) -> tuple[Floats, Floats]:
+        """The mixture's means and variances, from `answer`, which gives a component's."""
+        mean, variance = np.zeros((2, len(rows), width))
+        for piece in self.pieces(*rows.shape):
+            if len(self.weights) == 1:
+                mean[piece], variance[piece] = answer(self.components[0], rows[piece])
+                continue
+            so_far = np.zeros(len(rows))
+            for component, shares in zip(self.components, self._shares(rows[piece]), strict=True):
+                (held,) = np.nonzero(shares > NEGLIGIBLE)
+                if len(held):
+                    at = piece.start + held
+                    so_far[at] += shares[held]
+                    own_mean, own_variance = answer(component, rows[at])
+                    # A running update, as a mean of squares would drown small variances.
+                    new, shift = (shares[held] / so_far[at])[:, None], own_mean - mean[at]
+                    mean[at] += new * shift
+                    variance[at] = (1 - new) * variance[at] + new * own_variance
+                    variance[at] += (np.sqrt(new * (1 - new)) * shift) ** 2
+        return mean, variance
+
+
+def merged(shares: Floats, parts: Sequence[JointMoments]) -> JointMoments:
+    """The moments of a mixture, from those of its parts."""
+    means = np.array([part.mean for part in parts])
+    mean = means[0] + shares @ (means - means[0])
+    covariance = (means - mean).T * shares @ (means - mean)
+    for share, part in zip(shares, parts, strict=True):
+        covariance += share * part.covariance
+    return JointMoments(mean, covariance)
