@@ -10,19 +10,21 @@ import numpy as np
 from arbormix.methods import Em, Options
 from arbormix_worker.arrays import Floats
 from arbormix_worker.learn.chow_liu import find_tree
+from arbormix_worker.learn.duplicates import fold_duplicates
+from arbormix_worker.learn.latent_classes import latent_classes
 from arbormix_worker.learn.learned import Learned, evenly, fit
-from arbormix_worker.learn.responsibilities import coarsened, expect, soft_start
+from arbormix_worker.learn.responsibilities import coarsened, expect, mixture_weights, soft_start
 from arbormix_worker.models.fit import fit_distribution
 from arbormix_worker.models.structure import Ensemble, Structure
 from arbormix_worker.tasks.loading import load_table
 from arbormix_worker.tasks.runner import Pending, Runner
 from arbormix_worker.tasks.sample import Sample
 
-STARTS = 3
-TRIAL_ITERATIONS = 6
-MOST_ITERATIONS = 60
+STARTS = 4
+TRIAL_ITERATIONS = 5
+MOST_ITERATIONS = 100
 TOLERANCE = 1e-4
-"""EM has converged when an iteration gains less than this share of the log-likelihood."""
+"""EM has converged when no share moves more than this, or the log-likelihood by this fraction."""
 
 Finder = Callable[[Runner, Sample], Pending[Structure]]
 
@@ -41,9 +43,9 @@ class Clustering(NamedTuple):
 
 
 class Run(NamedTuple):
-    """`responsibilities` is (components, rows). The log-likelihood is the mean of the rows'."""
+    """(components, rows) responsibilities, and the mixture that gave them."""
 
-    responsibilities: Floats
+    shares: Floats
     structures: Sequence[Structure] = ()
     log_likelihood: float = -np.inf
     iterations: int = 0
@@ -67,20 +69,22 @@ def find_mixture(
     find_seconds: float | None = None,
 ) -> Clustering:
     """Try several starts for a few iterations, and run the likeliest until it converges."""
-    loop = Loop(sample, n_components, options, find, find_seconds or sample.scan_seconds)
+    folded, place = fold_duplicates(runner, sample)
+    loop = Loop(folded, n_components, options, find, find_seconds or folded.scan_seconds)
     starts = range(STARTS if n_components > 1 else 1)
     with runner.step(0.6, "trying starts of EM"):
         trials = runner.each(loop.try_start, starts, TRIAL_ITERATIONS * loop.seconds)
-        best = runner.submit(_likeliest, trials)
-        runner.wait([best])
+        run = runner.result(runner.submit(_likeliest, trials))
     with runner.step(1, "iterating EM"):
-        finish = partial(loop.iterate, until=MOST_ITERATIONS)
-        finished = runner.each(finish, [runner.result(best)], loop.seconds)
-        (run,) = runner.result(finished)
-    samples = [sample.reweighted(shares) for shares in run.responsibilities]
-    totals = run.responsibilities @ sample.row_weights
-    info = {"converged": run.converged, "iterations": run.iterations, "starts": len(starts)}
-    return Clustering(runner.submit(list, run.structures), samples, totals / totals.sum(), info)
+        if not run.converged:
+            finish = partial(loop.iterate, until=MOST_ITERATIONS)
+            (run,) = runner.result(runner.each(finish, [run], MOST_ITERATIONS / 4 * loop.seconds))
+    return Clustering(
+        runner.submit(list, run.structures),
+        [sample.reweighted(shares[place]) for shares in run.shares],
+        mixture_weights(run.shares, folded.row_weights),
+        {"converged": run.converged, "iterations": run.iterations},
+    )
 
 
 @dataclass(frozen=True)
@@ -95,27 +99,24 @@ class Loop:
     def seconds(self) -> float:
         """A rough time for one iteration on one core."""
         cells = self.sample.n_variables * self.sample.header.n_rows
-        return self.n_components * (self.find_seconds + 1e-3 + 2e-9 * cells)
+        return self.n_components * (self.find_seconds + 1e-3 + 1e-9 * cells)
 
     def try_start(self, runner: Runner, index: int) -> Pending[Run]:
-        rng = np.random.default_rng((self.options.seed, index))
-        start = soft_start(self.n_components, self.sample.header.n_rows, rng)
-        return self.iterate(runner, Run(start), TRIAL_ITERATIONS)
+        start = runner.submit(_start, self.sample, self.n_components, self.options.seed, index)
+        return self.iterate(runner, Run(runner.result(start)), TRIAL_ITERATIONS)
 
     def iterate(self, runner: Runner, run: Run, until: int) -> Pending[Run]:
         while run.iterations < until and not run.converged:
-            with runner.step(1 / until):
-                run = self._step(runner, run)
+            # Most runs end long before `until`, so the first iterations count for most.
+            with runner.step(1 / (run.iterations + 1) / np.log(2 * until + 1)):
+                run = self.step(runner, run)
         return runner.submit(Run, *run)
 
-    def _step(self, runner: Runner, run: Run) -> Run:
-        seconds = self.seconds / self.n_components
-        fits = runner.result(runner.each(self._maximise, list(run.responsibilities), seconds))
-        structures, log_likelihoods = zip(*fits, strict=True)
-        shares, mean = expect(
-            np.array(log_likelihoods), run.responsibilities, self.sample.row_weights
-        )
-        settled = np.abs(shares - run.responsibilities).max() < TOLERANCE
+    def step(self, runner: Runner, run: Run) -> Run:
+        fits = runner.each(self._maximise, list(run.shares), self.seconds / self.n_components)
+        structures, log_likelihoods = zip(*runner.result(fits), strict=True)
+        shares, mean = expect(np.array(log_likelihoods), run.shares, self.sample.row_weights)
+        settled = np.abs(shares - run.shares).max() < TOLERANCE
         converged = bool(settled or mean - run.log_likelihood <= TOLERANCE * abs(mean))
         return Run(shares, structures, mean, run.iterations + 1, converged)
 
@@ -124,9 +125,23 @@ class Loop:
         return runner.submit(_score, self.sample.reweighted(shares), structure, self.options)
 
 
+def _start(sample: Sample, n_components: int, seed: int, index: int) -> Floats:
+    """Random shares. In a discrete table, every other start leans towards latent classes."""
+    rng = np.random.default_rng((seed, index))
+    shares = soft_start(n_components, sample.header.n_rows, rng)
+    if sample.header.kind == "discrete" and n_components > 1 and index % 2 == 0:
+        shares *= latent_classes(sample, n_components, rng) + 1e-3
+    leaning: Floats = shares / shares.sum(axis=0) * (sample.row_weights > 0)
+    return leaning
+
+
 def _score(sample: Sample, structure: Structure, options: Options) -> tuple[Structure, Floats]:
-    table = load_table(sample)
-    component = fit_distribution(table, evenly([structure]), pseudocount=options.pseudocount)
+    """Fit a component to its own rows, and give its log-likelihood of every row."""
+    own = table = load_table(sample)
+    (rows,) = np.nonzero(sample.row_weights)
+    if len(rows) < table.n_rows / 2:
+        own = table._replace(values=table.values.take(rows, 1), weights=sample.row_weights[rows])
+    component = fit_distribution(own, evenly([structure]), pseudocount=options.pseudocount)
     return structure, component.component_log_likelihoods(table.values.T)[0]
 
 

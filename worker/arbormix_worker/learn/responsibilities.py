@@ -5,7 +5,9 @@ import numpy as np
 from arbormix_worker.arrays import Floats
 
 _LEVELS = 16
-_LEAST_LOG = -1e30
+_NEGLIGIBLE = 1e-6
+_IMPOSSIBLE = -1e30
+"""Stands for the logarithm of 0, so that a row which no component allows still has shares."""
 
 
 def soft_start(n_components: int, n_rows: int, rng: np.random.Generator) -> Floats:
@@ -13,16 +15,22 @@ def soft_start(n_components: int, n_rows: int, rng: np.random.Generator) -> Floa
     return np.ascontiguousarray(rng.dirichlet(np.ones(n_components), n_rows).T)
 
 
+def mixture_weights(shares: Floats, row_weights: Floats) -> Floats:
+    totals = (shares * row_weights).sum(axis=1)
+    weights: Floats = totals / totals.sum()
+    return weights
+
+
 def expect(log_likelihoods: Floats, shares: Floats, row_weights: Floats) -> tuple[Floats, float]:
-    """The next shares, and the mixture's mean log-likelihood."""
-    totals = shares @ row_weights
-    joint = np.maximum(log_likelihoods, _LEAST_LOG) + np.log(totals / totals.sum())[:, None]
+    """The next shares, of which hidden rows get none, and the mixture's mean log-likelihood."""
+    log_weights = np.log(mixture_weights(shares, row_weights))
+    joint = np.maximum(log_likelihoods, _IMPOSSIBLE) + log_weights[:, None]
     best = joint.max(axis=0)
     shares = np.exp(joint - best)
-    sums = shares.sum(axis=0)
-    shares /= sums
-    of_rows = best + np.log(sums)
-    _refill(shares, of_rows, row_weights)
+    of_rows = best + np.log(shares.sum(axis=0))
+    shares[shares < _NEGLIGIBLE] = 0
+    shares *= (row_weights > 0) / shares.sum(axis=0)
+    _refill(shares, of_rows)
     return shares, float(np.average(of_rows, weights=row_weights))
 
 
@@ -33,14 +41,12 @@ def coarsened(shares: Floats) -> Floats:
     return rounded
 
 
-def _refill(shares: Floats, of_rows: Floats, row_weights: Floats) -> None:
-    """An empty component splits the largest: it takes half of each of its worse-fitted rows."""
-    seen = row_weights > 0
-    least = min(0.5, seen.sum() / len(shares) / 4)
-    for empty in np.flatnonzero(shares @ seen < least):
-        largest = (shares @ seen).argmax()
-        held = shares[largest] * seen
-        order = np.argsort(of_rows, kind="stable")
-        worse = order[: np.searchsorted(np.cumsum(held[order]), held.sum() / 2) + 1]
-        shares[largest, worse] /= 2
-        shares[empty, worse] += shares[largest, worse]
+def _refill(shares: Floats, log_likelihoods: Floats) -> None:
+    """An empty component takes most of each row in the worse-fitted half of the largest."""
+    sizes = shares.sum(axis=1)
+    for empty in np.flatnonzero(sizes < min(0.5, sizes.mean() / 4)):
+        largest = shares[shares.sum(axis=1).argmax()]
+        order = np.argsort(log_likelihoods, kind="stable")
+        worse = order[: np.searchsorted(np.cumsum(largest[order]), largest.sum() / 2) + 1]
+        shares[empty, worse] += 0.75 * largest[worse]
+        largest[worse] *= 0.25
