@@ -51,6 +51,8 @@ def test_unknown_values_and_columns(rows):
         rows("b\n1.5\noops\n", CONTINUOUS)
     with pytest.raises(InvalidInputError, match=r"'c'.*drop="):
         rows("b,c\n1.5,2\n", CONTINUOUS)
+    with pytest.raises(InvalidInputError, match="'regoin'"):
+        rows("regoin,age\nEU,30\n", DISCRETE)
 
 
 def test_columns_without_names_go_by_order(rows):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import IO, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from arbormix.variables import MISSING, State
 from arbormix_service.intake.limits import Limits
@@ -45,7 +46,7 @@ class Words:
         if not isinstance(value, str | bool):
             return INFINITE if abs(value) >= WORD else float(value)
         if value not in self._ids:
-            self._bytes += len(str(value)) + _WORD_OVERHEAD_BYTES
+            self._bytes += len(str(value).encode()) + _WORD_OVERHEAD_BYTES
             self._limits.check("text_bytes", self._bytes, "the table's distinct text")
             self._ids[value] = len(self._words)
             self._words.append(value)
@@ -64,6 +65,9 @@ class Words:
         """`value` for a whole array, as objects, with NaN in the gaps."""
         distinct, which = np.unique(cells, return_inverse=True)
         return np.fromiter(map(self.value, distinct.tolist()), object)[which]
+
+    def texts(self, cells: Floats) -> pa.Array:
+        return pa.array([str(self.value(cell)) for cell in cells.tolist()], pa.large_string())
 
 
 class _Tile(NamedTuple):

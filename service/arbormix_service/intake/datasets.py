@@ -37,7 +37,7 @@ def ingest(
         table, codebook = _interpret(table, options)
         timed = in_time_order(table.labels)
         if timed is False and len(table.sheet.rows) > 1:
-            sheet.source.notes.append("the rows are not in time order; sort them for back-tests")
+            sheet.source.notes.append("some times are out of order or unreadable")
         header = write_dataset(
             url,
             Variables(table.names) if codebook is None else codebook.variables,

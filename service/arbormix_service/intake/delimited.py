@@ -17,7 +17,7 @@ from arbormix_service.intake.layout import HEAD_RECORDS, Layout, find_delimiter,
 from arbormix_service.intake.limits import Limits
 from arbormix_service.intake.numerals import Numerals
 from arbormix_service.intake.sheet import Request, Sheet, Source, find_columns
-from arbormix_service.intake.spellings import PROSE, matches, meaning
+from arbormix_service.intake.spellings import PROSE, SENTENCE, matches, meaning
 from arbormix_service.intake.times import TIME
 from arbormix_service.intake.tokens import CHUNK_CHARACTERS, Records, batches, read_lines
 from arbormix_worker.arrays import Bools, Floats, Offsets
@@ -35,7 +35,8 @@ def read_delimited(file: IO[bytes], request: Request) -> Sheet:
     except LookupError:
         raise InvalidInputError(f"encoding={listed([encoding])} is unknown") from None
     try:
-        return read_text(stream, request, Source("text", {"encoding": encoding}))
+        with stream:
+            return read_text(stream, request, Source("text", {"encoding": encoding}))
     except UnicodeError:
         raise InvalidInputError(f"the file is not all in {encoding}; pass encoding=") from None
 
@@ -58,16 +59,14 @@ def _encoding(file: IO[bytes]) -> str:
 def read_text(stream: IO[str], request: Request, source: Source) -> Sheet:
     options, limits = request.options, request.cells.limits
     n_skipped = options.skip_rows or 0
+    limits.check("rows", n_skipped, "skip_rows")
     for _ in range(n_skipped):
         if not stream.readline(limits.line_bytes):
             raise InvalidInputError(f"skip_rows={n_skipped} passes the end of the file")
     opening = _opening(stream, limits)
     delimiter = options.delimiter or find_delimiter(opening, limits)
     all_records = batches(opening, stream, delimiter, n_skipped + 1, limits)
-    first = next(all_records)
-    if not len(first.lines):
-        next(all_records)  # A quote is open, which the next step refuses or closes.
-        raise InvalidInputError(f"the quote that opens on line {n_skipped + 1} runs on too long")
+    first = next(records for records in all_records if len(records.lines))
     layout = find_layout(first, options, request.known)
     above = [record for record in range(layout.first_row) if record != layout.header]
     source.skipped += [np.arange(n_skipped) + 1, first.lines[above]]
@@ -163,15 +162,17 @@ class _Body:
         lone = filled & (records.bytes_from(1) == 0) & (width > 1)
         remark = np.asarray(pc.starts_with(firsts, "#")) & ~whole
         if lone.any() and not self.layout.prose[0]:
-            remark[lone] |= _is_prose(firsts.filter(lone))
+            # Among words, a phrase as short as a state may be a row with gaps.
+            phrase = SENTENCE if self.layout.opens_with_words else PROSE
+            remark[lone] |= _is_prose(firsts.filter(lone), phrase)
         is_row: Bools = whole & ~remark & ~self._repeats_header(records, firsts)
         last_row = np.flatnonzero(is_row & filled).max(initial=-1)
         if self.footers and last_row >= 0:
             raise InvalidInputError(self.footers[0])
-        for record in np.flatnonzero(filled & ~whole & ~remark):
+        for record in np.flatnonzero(filled & ~whole & ~remark).tolist():
             problem = (
-                f"line {records.lines[record]} has {records.widths[record]:,} cells, but the "
-                f"table has {width:,} columns; mend the ragged line, or pass delimiter="
+                f"line {records.lines[record]} is ragged: expected {width:,} cells, found "
+                f"{records.widths[record]:,}; mend it, or pass delimiter="
             )
             closing = record > last_row and len(self.footers) < _MOST_FOOTER_LINES
             if not (closing and self._is_footer(records.record(record))):
@@ -189,7 +190,7 @@ class _Body:
         if self.header is not None and self.layout.distinctive:
             size = pc.sum(pc.binary_length(self.header)).as_py()
             alike = np.asarray(pc.equal(firsts, self.header[0])) & (records.bytes_from(0) == size)
-            for record in np.flatnonzero(alike):
+            for record in np.flatnonzero(alike).tolist():
                 repeats[record] = records.record(record).equals(self.header)
         return repeats
 
@@ -206,5 +207,5 @@ class _Body:
         return Sheet(self.source, cells, len(lines), layout.width, layout.names, True, lines, exact)
 
 
-def _is_prose(strings: pa.Array) -> Bools:
-    return matches(strings, PROSE) & ~matches(strings, TIME)
+def _is_prose(strings: pa.Array, pattern: str = PROSE) -> Bools:
+    return matches(strings, pattern) & ~matches(strings, TIME)

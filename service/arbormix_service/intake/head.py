@@ -106,7 +106,7 @@ class Head:
             cells = set(self.text[record])
             n_known = sum(cell in known for cell in cells)
             telling = n_known > 3 or not all(cell.isdigit() and len(cell) < 2 for cell in cells)
-            if telling and n_known > self.text.shape[1] / 2:
+            if telling and n_known > len(self.text[record]) / 2:
                 return int(record)
         return None
 

@@ -52,10 +52,11 @@ def refuse_strays(table: Tidy, declared: Bools) -> None:
     """Refuse a column of numbers that a few words, or a unit, would turn into categories."""
     facts, sheet = table.facts, table.sheet
     with_words = np.flatnonzero((facts["n_words"] > 0) & ~declared)
-    # Columns of nothing but the same words get the same verdict, so one stands for the rest.
+    # Of the columns with the same values, the one in which words are rarest stands for all.
+    shares = facts["n_words"][with_words] / facts["n_values"][with_words]
+    with_words = with_words[np.argsort(shares, kind="stable")]
     _, firsts = np.unique(facts["signature"][with_words], return_index=True)
-    mixed = with_words[facts["n_words"][with_words] < facts["n_values"][with_words]]
-    columns = table.columns[np.union1d(with_words[firsts], mixed)]
+    columns = table.columns[np.sort(with_words[firsts])]
     for column, cells in zip(columns, sheet.each(columns), strict=True):
         if (problem := _stray(table, cells)) is not None:
             row, remedy = problem
@@ -70,7 +71,7 @@ def refuse_strays(table: Tidy, declared: Bools) -> None:
 def _stray(table: Tidy, cells: Floats) -> tuple[int, str] | None:
     distinct, rows, counts = np.unique(cells, return_index=True, return_counts=True)
     rows, counts = rows[distinct == distinct], counts[distinct == distinct]
-    spelled = table.sheet.cells.words.values(cells[rows]).astype(str)
+    spelled = table.sheet.cells.words.texts(cells[rows])
     is_number = cells[rows] < WORD
     if not table.sheet.textual:  # One word makes pandas keep a column of numbers as text.
         is_number |= matches(spelled, _NUMBER)
@@ -78,10 +79,10 @@ def _stray(table: Tidy, cells: Floats) -> tuple[int, str] | None:
     if not n_words:
         return None
     row, scattered = int(rows[~is_number].min()), len(rows) > counts.sum() / _REPEATS
-    if scattered and len(rows) > 4 and matches(spelled[~is_number], DECORATED_NUMBER).mean() > 0.8:
+    if scattered and len(rows) > 4 and matches(spelled, DECORATED_NUMBER)[~is_number].mean() > 0.8:
         return row, "where a plain number belongs; remove any units, check decimal="
     rare = n_words <= max(1, _STRAY_SHARE * counts.sum())
-    measured = is_number.sum() > MOST_CODES or matches(spelled[is_number], r"\.").any()
+    measured = is_number.sum() > MOST_CODES or matches(spelled, r"\.")[is_number].any()
     if is_number.any() and (rare or measured or (scattered and is_number.mean() > 0.5)):
         return row, "among numbers; mend it, pass missing={word} if it means a gap"
     return None

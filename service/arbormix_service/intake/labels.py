@@ -18,6 +18,8 @@ from arbormix_worker.arrays import Array, Bools, Floats, Offsets
 
 _MOST_LEADING = 12
 _ROWS_TO_TELL = 10
+_UNNAMED = r"^(Unnamed: [\d.]+)?$"
+_UNIX_TIMES = (1e9, 4e9)
 _PEDIGREE = ("FID", "#FID", "IID", "PAT", "MAT")
 
 
@@ -69,10 +71,11 @@ def in_time_order(parts: list[pd.Index]) -> bool | None:
     """None if the rows carry no times. Numbers count under a name such as `step` or `hour`."""
     pattern = f"{TIME_NAME}|{CALENDAR_NAME}"
     counters = [
-        np.asarray(part, np.float64)
+        np.asarray(pd.to_numeric(part, errors="coerce"), np.float64)
         for part in parts
-        if part.dtype.kind in "iuf" and matches([str(part.name)], pattern)[0]
+        if matches([str(part.name)], pattern)[0] and not holds_times(part)
     ]
+    counters = [values for values in counters if not np.isnan(values).any()]
     if (seconds := row_times(parts)) is not None:
         if not counters or len(np.unique(seconds)) > len(seconds) / 2:
             return times.in_order(seconds)
@@ -114,8 +117,8 @@ def guess_labels(sheet: Sheet, facts: Array, is_candidate: Bools) -> list[int]:
 
 def _time_columns(sheet: Sheet, facts: Array, candidates: Offsets) -> list[int]:
     texts = candidates[facts["n_words"][candidates] > 0]
-    first_words = sheet.cells.words.values(facts["first_word"][texts]).astype(str)
-    suspects = {*texts[matches(first_words, times.TIME)], *texts[:_MOST_LEADING]}
+    first_words = sheet.cells.words.texts(facts["first_word"][texts])
+    suspects = {*texts[matches(first_words, times.TIME)][:_MOST_LEADING], *texts[:_MOST_LEADING]}
     suspects.update(np.intersect1d(list(sheet.exact), candidates))
     return [int(column) for column in suspects if holds_times(level(sheet, int(column)))]
 
@@ -124,7 +127,7 @@ def _is_id(sheet: Sheet, column: int, fact: Array) -> bool:
     name, n_values = sheet.name(column), fact["n_values"]
     if not n_values:
         return False
-    if matches([name], r"^(Unnamed: \d+)?$")[0]:
+    if sheet.names is not None and matches(sheet.names[: column + 1], _UNNAMED).all():
         return True
     values = pd.Index(sheet.column(column)).dropna()
     distinct = values.nunique() >= 0.95 * n_values
@@ -134,14 +137,23 @@ def _is_id(sheet: Sheet, column: int, fact: Array) -> bool:
     if matches([name], ID_NAME)[0]:
         return bool(distinct and (fact["whole"] or fact["n_words"]))
     if fact["n_words"] <= n_values / 2:
-        counts = n_values >= _ROWS_TO_TELL and values[0] in (0, 1) and (np.diff(values) == 1).all()
-        return bool(counts and sheet.textual and sheet.names is None)
+        return sheet.textual and column == 0 and _counts_up(values.to_numpy(), sheet.names is None)
     if not distinct or any(column in columns for columns, _ in sheet.declared):
         return False
-    words = sheet.cells.words.values(values.to_numpy()[:1000]).astype(str)
+    words = sheet.cells.words.texts(values.to_numpy()[:1000])
     if matches(words, DECORATED_NUMBER).mean() > 0.5:
         return False
     return bool(n_values >= _ROWS_TO_TELL or (n_values > 2 and matches(words, r"\d").all()))
+
+
+def _counts_up(values: Floats, nameless: bool) -> bool:
+    """Whether numbers count the rows, or are Unix times in even steps."""
+    steps = np.unique(np.diff(values))
+    if len(steps) != 1 or steps[0] <= 0:
+        return False
+    enough = len(values) >= (_ROWS_TO_TELL if nameless else 4 * _ROWS_TO_TELL)
+    is_unix_time = _UNIX_TIMES[0] < values[0] < _UNIX_TIMES[1]
+    return bool(is_unix_time or (enough and values[0] in (0, 1) and steps[0] == 1))
 
 
 def _completes_key(sheet: Sheet, found: list[int], calendar: list[int]) -> bool:

@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     header: int | None
     first_row: int
     prose: Bools
+    opens_with_words: bool
     distinctive: bool
 
 
@@ -51,7 +52,9 @@ def find_delimiter(opening: bytes, limits: Limits) -> str:
     share = shares.get(best, 0)
     if by_spaces is not None and (spaces := _regularity(by_spaces)) > 0:
         decimal_commas = best == "," and b", " not in sample and spaces >= share
-        if not share or (decimal_commas and np.mean(parse(by_spaces, ",") < WORD) >= 0.5):
+        if share < min(0.5, spaces) or (
+            decimal_commas and np.mean(parse(by_spaces, ",") < WORD) >= 0.5
+        ):
             return " "
     # A single column takes a delimiter that it does not hold.
     return best if share else next((mark for mark in ",;\t" if mark not in shares), ",")
@@ -81,4 +84,5 @@ def find_layout(records: Records, options: ReaderOptions, known: Collection[str]
     distinctive = header is not None and (
         width > 9 or not head.is_data[header] or head.misfits[header].any()
     )
-    return Layout(width, names, header, first_row, prose, bool(distinctive))
+    opens_with_words = not (head.numeric[0] or head.timed[0])
+    return Layout(width, names, header, first_row, prose, opens_with_words, bool(distinctive))

@@ -10,7 +10,7 @@ from arbormix.errors import InvalidInputError
 from arbormix.reading import ReaderOptions
 from arbormix_service.intake.cells import WORD, numbers
 from arbormix_service.intake.tokens import Records
-from arbormix_worker.arrays import Bools, Codes, Floats, Indices
+from arbormix_worker.arrays import Bools, Codes, Floats, Indices, Offsets
 from arbormix_worker.compiled import inlined, kernel
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -72,7 +72,7 @@ class Numerals:
         self._doubt(records, np.flatnonzero(as_point & as_comma & (values != other)))
         return values
 
-    def _doubt(self, records: Records, cells: Indices) -> None:
+    def _doubt(self, records: Records, cells: Offsets) -> None:
         strings = records.strings.take(cells)
         for mark in _OTHER_MARK:
             if (at := pc.index(pc.match_substring(strings, mark), True).as_py()) >= 0:

@@ -54,9 +54,10 @@ def _targets(table: Tidy, coder: Coder) -> Array:
 
 
 def _by_name(table: Tidy, variables: Variables) -> Tidy:
-    """Without the constant text that an upload sets aside. Nameless columns go by their order."""
+    """Sets constant text aside, as a continuous upload does. Nameless columns go by order."""
     if table.sheet.names is not None:
-        return table.without(kinds.constant_text(table) & ~is_among(table.names, variables.names))
+        aside = kinds.constant_text(table) & (variables.kind == "continuous")
+        return table.without(aside & ~is_among(table.names, variables.names))
     n_columns, n_variables = len(table.columns), len(variables)
     if n_columns != n_variables and not n_columns < n_variables <= table.sheet.width:
         raise InvalidInputError(

@@ -22,6 +22,7 @@ _MEANINGS: dict[str, State] = {
 }
 
 PROSE = r"^#( |$)|^#.* |\pL\pL.* \S|\pL:"
+SENTENCE = r"^# |\pL\pL.* \S+ \S|\pL:"
 UNIT = (
     r"^(\[.*\]|\(.*\)|(?i:units?)|%|°.?|deg.?|[kMGT]?(Wh?|VA?|VAr|[vV]ar|Hz)|[km]?[Ah]|p\.?u\.?"
     r"|[kcm]?[mg]|s|min|\pL{1,3}/\pL{1,3}[23²³]?|UTC|CES?T|(?i:[ymdh:/. -]{5,}))$"
@@ -29,9 +30,12 @@ UNIT = (
 DECORATED_NUMBER = r"^[<>~$€£']? ?[-+(]?\d[\d.,]*\)? ?(%|[€$*]|°?\pL{1,3})?$"
 ID_NAME = (
     r"(?i)^(|unnamed: \d+|#|nr\.?|no\.|row|rownames?|index|idx|name|sample|subject|individual"
-    r"|patient|#?[fi]?id|(.*[ _.-]|sample|subject|patient|row)(id|name))$"
+    r"|patient|animal|obs|#?[fi]?id|(.*[ _.-]|sample|subject|patient|row)(id|name))$"
 )
-TIME_NAME = r"(?i)^(.*[ _])?(time|date|date[ _]?time|time[ _]?(stamp|step)|step|datum|zeit|epoch)\b"
+TIME_NAME = (
+    r"(?i)^(.*[ _])?(time|date|date[ _]?time|time[ _]?(stamp|step)|step|datum|zeit|epoch)\b"
+    r"|^(?-i:ts?)$"
+)
 CALENDAR_NAME = (
     r"(?i)^(year|month|week|day|hour|hr|he|minute|second|jahr|monat|tag|stunde"
     r"|(settlement|trading)?[ _]?(period|interval)|hour[ _]?(ending|beginning))$"

@@ -62,7 +62,8 @@ def at_clock_change(times: Floats) -> Bools:
     """Which times are in the small hours of an autumn Sunday, north or south."""
     since_sunday = (times - 3 * DAY) % (7 * DAY)  # Day 0 is a Thursday.
     months = times.astype("M8[s]").astype("M8[M]").astype(np.int64) % 12 + 1
-    return (since_sunday >= HOUR) & (since_sunday < 4 * HOUR) & np.isin(months, (3, 4, 10, 11))
+    small_hours = (since_sunday >= HOUR) & (since_sunday < 4 * HOUR)
+    return np.asarray(small_hours & np.isin(months, (3, 4, 10, 11)))
 
 
 def _each(strings: pa.Array, function: Callable[[str], float]) -> Floats:
