@@ -3,7 +3,7 @@
 Run `python -m benchmarks.inference`, after `pip install --no-deps deeprob-kit`.
 """
 
-import time
+from functools import partial
 
 import numpy as np
 import pyagrum
@@ -14,6 +14,7 @@ from arbormix_worker.models.fit import fit_distribution
 from arbormix_worker.models.structure import Ensemble, Structure
 from arbormix_worker.pairs.forests import Edges, orient
 from arbormix_worker.table import Table
+from benchmarks.measuring import median_seconds, seconds_of
 from benchmarks.yardstick import yardstick
 
 
@@ -46,16 +47,6 @@ class Source:
         weights = np.full(len(structures), 1 / len(structures))
         ensemble = Ensemble(structures, weights, row_factors)
         return fit_distribution(self.table, ensemble, pseudocount=1.0)
-
-
-def seconds(work, repeats=7):
-    """The least time of a few runs."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def agrum_network(network):
@@ -116,8 +107,8 @@ def beside_peers():
     }
     print("One binary tree of 1,000 variables (target: 10 times the best peer)")
     for name, (ours, peers) in races.items():
-        best, peer = min((seconds(work, 4), peer) for peer, work in peers.items())
-        own = seconds(ours, 30)
+        best, peer = min((median_seconds(work, 3), peer) for peer, work in peers.items())
+        own = median_seconds(ours, 31)
         print(f"  {name}: {own * 1e3:.2f} ms; {peer} {best * 1e3:.1f} ms; {best / own:.0f} times")
 
 
@@ -126,12 +117,10 @@ def at_width():
     source = Source(100_000)
     trees = [source.tree(rewired=0.3) for _ in range(100)]
     print(f"100,000 binary variables x 512 rows; G = {g:.1f} s")
-    print(f"  fit 100 trees: {seconds(lambda: source.fit(trees), 1):.2f} s")
+    print(f"  fit 100 trees: {seconds_of(partial(source.fit, trees)):.2f} s")
     for name, structures in {"100 trees": trees, "width 3": [source.tree(width=3)]}.items():
-        model = source.fit(structures)
-        first, later = (
-            seconds(lambda model=model: model.marginals(source.evidence), n) for n in (1, 2)
-        )
+        query = partial(source.fit(structures).marginals, source.evidence)
+        first, later = seconds_of(query), median_seconds(query, 3)
         print(
             f"  all marginals, {name}: {later:.3f} s = {later / g:.4f} G, the first time "
             f"{first:.3f} s (target with the client: 0.04 G)"
@@ -143,8 +132,8 @@ def with_soft_weights():
     trees = [source.tree(rewired=0.3) for _ in range(10)]
     factors = list(source.rng.random((10, 15_000)))
     model = source.fit(trees, factors)
-    fit = seconds(lambda: source.fit(trees, factors), 3)
-    score = seconds(lambda: model.component_log_likelihoods(source.table.values.T), 3)
+    fit = median_seconds(lambda: source.fit(trees, factors), 3)
+    score = median_seconds(lambda: model.component_log_likelihoods(source.table.values.T), 3)
     print("One step of EM on 900 variables x 15,000 rows, for each component")
     print(f"  fit {fit * 100:.1f} ms; log-probabilities {score * 100:.1f} ms")
 

@@ -12,7 +12,7 @@ from arbormix_worker.arrays import Array, Indices
 from arbormix_worker.models.discrete.cliques import MAX_WIDTH, triangulate
 from arbormix_worker.models.discrete.tables import Tables, lay_out, plain
 
-_FORMS = {
+_FORMS: dict[str, tuple[object, int]] = {
     "n_states": (np.int32, 1),
     "scopes": (np.int32, 2),
     "counts": (np.float64, 1),

@@ -5,10 +5,12 @@ neighbour to go. A block does that once for each of its choices, and sends their
 its anchor. Evidence is a factor on single variables, so all rows take the same steps.
 """
 
+from typing import cast
+
 import numpy as np
 
 from arbormix.variables import MISSING
-from arbormix_worker.arrays import Codes, Floats, Offsets
+from arbormix_worker.arrays import Codes, Floats, Offsets, signed, unsigned
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.plan import Messages, Plan
 from arbormix_worker.models.discrete.scaled import (
@@ -28,7 +30,7 @@ from arbormix_worker.models.discrete.scaled import (
 )
 from arbormix_worker.models.discrete.tables import project
 
-SUM = np.False_
+SUM = cast(bool, np.False_)
 """The usual value of `maximise`. A literal False would have the kernels compiled twice."""
 
 _LEAD = 8
@@ -50,7 +52,7 @@ def observe(first: Offsets, rows: Codes, factors: Scaled) -> None:
     for variable in range(rows.shape[1]):
         own = first[variable]
         for x in range(first[variable + 1] - own):
-            factor = factors[np.uint64(own + x)]
+            factor = factors[unsigned(own + x)]
             for lane in range(len(factor.mantissa)):
                 code = rows[lane, variable] if lane < len(rows) else MISSING
                 factor.mantissa[lane] = 1.0
@@ -80,8 +82,8 @@ def collect_block(plan: Plan, messages: Messages, block: int, choice: int, maxim
     _begin_block(plan, messages, block, choice)
     for step in range(blocks.bounds[block], blocks.bounds[block + 1]):
         look_ahead(plan, by_state, choice, step, 1)
-        clique = np.uint32(steps[choice, np.uint64(step)])
-        variable, receiver = np.uint32(scopes[clique, -1]), scopes[clique, 0]
+        clique = unsigned(steps[choice, unsigned(step)])
+        variable, receiver = unsigned(scopes[clique, -1]), scopes[clique, 0]
         k, own = n_states[variable], first[variable]
         wide = len(by_cell) > 0 and scopes[clique, 1] >= 0
         line, end, target = start[clique], start[clique + 1], 0 if wide else first[receiver]
@@ -111,13 +113,13 @@ def collect_block(plan: Plan, messages: Messages, block: int, choice: int, maxim
 def _begin_block(plan: Plan, messages: Messages, block: int, choice: int) -> None:
     (n_states, _, start, _), _, blocks, steps, _, first = plan
     for step in range(blocks.bounds[block], blocks.bounds[block + 1]):
-        member = np.uint32(blocks.members[np.uint64(step)])
+        member = unsigned(blocks.members[unsigned(step)])
         for state in range(first[member], first[member + 1]):
             store(messages.by_state, state, load(messages.given, state))
         if len(messages.by_cell):
             clique = steps[choice, step]
             fill(messages.by_cell, start[clique], start[clique + 1], ONE)
-    for outside in (np.int64(blocks.anchors[block]), -1):
+    for outside in (signed(blocks.anchors[block]), -1):
         fill(messages.by_state, first[outside], first[outside] + n_states[outside], ONE)
 
 
@@ -125,23 +127,26 @@ def _begin_block(plan: Plan, messages: Messages, block: int, choice: int) -> Non
 def look_ahead(plan: Plan, by_state: Scaled, choice: int, step: int, direction: int) -> None:
     """Components share tables, so their steps jump about in memory. Overlap the waits."""
     (n_states, scopes, start, values), _, _, steps, _, first = plan
-    if 2 * _LEAD <= step < steps.shape[1] - 2 * _LEAD:
-        far = steps[choice, np.uint64(step + 2 * _LEAD * direction)]
-        prefetch(scopes, far * scopes.shape[1])
-        prefetch(start, far)
-        near = np.uint32(steps[choice, np.uint64(step + _LEAD * direction)])
-        variable = np.uint32(scopes[near, -1])
-        prefetch(values, start[near])
-        prefetch(values, start[near] + 3)
-        prefetch(n_states, variable)
-        prefetch(by_state, first[variable])
-        prefetch(by_state, first[scopes[near, 0]])
+    if 3 * _LEAD <= step < steps.shape[1] - 3 * _LEAD:
+        # Each stage asks for what the next will read.
+        clique = unsigned(steps[choice, unsigned(step + 3 * _LEAD * direction)])
+        prefetch(scopes, clique * scopes.shape[1])
+        prefetch(start, clique)
+        clique = unsigned(steps[choice, unsigned(step + 2 * _LEAD * direction)])
+        prefetch(values, start[clique])
+        prefetch(values, start[clique] + 3)
+        prefetch(n_states, scopes[clique, -1])
+        prefetch(first, scopes[clique, -1])
+        prefetch(first, scopes[clique, 0])
+        clique = unsigned(steps[choice, unsigned(step + _LEAD * direction)])
+        prefetch(by_state, first[scopes[clique, -1]])
+        prefetch(by_state, first[scopes[clique, 0]])
 
 
 @lean_inlined
 def potential(values: Floats, by_cell: Scaled, by_state: Scaled, cell: int, state: int) -> Number:
     """One cell of a clique, times all that the clique has received."""
-    product = weigh(load(by_state, state), values[np.uint64(cell)])
+    product = weigh(load(by_state, state), values[unsigned(cell)])
     return times(product, load(by_cell, cell)) if len(by_cell) else product
 
 

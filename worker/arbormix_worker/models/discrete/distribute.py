@@ -4,9 +4,8 @@ It undoes the upward pass step by step. A clique divides its own message out of 
 now believes, and replaces what it had received by its own beliefs: P(cell, evidence).
 """
 
-import numpy as np
 
-from arbormix_worker.arrays import Codes, Floats
+from arbormix_worker.arrays import Codes, Floats, unsigned
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.collect import (
     SUM,
@@ -81,8 +80,8 @@ def _distribute_block(plan: Plan, messages: Messages, block: int, choice: int) -
     _, by_state, by_cell, beliefs, _, passing, cells = messages
     for step in range(blocks.bounds[block + 1] - 1, blocks.bounds[block] - 1, -1):
         look_ahead(plan, by_state, choice, step, -1)
-        clique = np.uint32(steps[choice, np.uint64(step)])
-        variable, receiver = np.uint32(scopes[clique, -1]), scopes[clique, 0]
+        clique = unsigned(steps[choice, unsigned(step)])
+        variable, receiver = unsigned(scopes[clique, -1]), scopes[clique, 0]
         k, own, corner = n_states[variable], first[variable], start[clique]
         wide = len(by_cell) > 0 and scopes[clique, 1] >= 0
         n_contexts = (start[clique + 1] - corner) // k if wide else n_states[receiver]
@@ -127,4 +126,4 @@ def _report(plan: Plan, messages: Messages, conditionals: Floats, left_out: Floa
             for state in states:
                 store(beliefs, state, over(load(beliefs, state), rest))
                 for lane in range(len(conditionals)):
-                    conditionals[lane, np.uint64(state)] = probability(beliefs, state, lane)
+                    conditionals[lane, unsigned(state)] = probability(beliefs, state, lane)

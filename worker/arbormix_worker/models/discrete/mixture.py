@@ -156,6 +156,10 @@ class DiscreteMixture(Mixture):
             fill_gaps(filled[piece], self._posterior(rows[piece], piece.start), self._first)
         return Filled(filled)
 
+    def anomalies(self, rows: Codes, *, robust: bool = True) -> Floats:
+        # Rounding can leave a certain reading just below zero.
+        return np.maximum(super().anomalies(rows), 0.0)
+
     def joint(self, targets: Indices, evidence: Codes) -> Floats:
         """Each cell is one more row of evidence, scored by the components that still count."""
         shape = self.n_states[targets].tolist()
@@ -166,7 +170,7 @@ class DiscreteMixture(Mixture):
         known = evidence[targets]
         (cells,) = np.nonzero(((states == known) | (known == MISSING)).all(axis=1))
         table = np.zeros(len(states))
-        for k in live:
+        for k in live.tolist():
             log_joint = np.empty(len(cells))
             for piece in self.pieces(len(cells), len(evidence) // 8):
                 rows = np.tile(evidence, (len(cells[piece]), 1))

@@ -33,7 +33,7 @@ class Tables(NamedTuple):
 
 def plain(array: Array) -> Array:
     """`array`, writable and in C order: any other would have the kernels compiled again."""
-    return np.require(array, requirements="CW")
+    return np.require(array, requirements=["C", "W"])
 
 
 def offsets(sizes: Array) -> Offsets:
