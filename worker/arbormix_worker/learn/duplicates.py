@@ -1,7 +1,5 @@
 """Folding a tall table's equal rows into one, which then carries their weight."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from arbormix_worker.arrays import Offsets
@@ -18,8 +16,7 @@ def fold_duplicates(runner: Runner, sample: Sample) -> tuple[Sample, Offsets]:
     if header.kind == "discrete" and header.n_rows > max(_FEWEST_ROWS, header.n_variables):
         rows, place = runner.result(runner.submit(_distinct_rows, sample))
         if len(rows) < 0.95 * header.n_rows:
-            weights = np.bincount(rows[place], sample.row_weights, header.n_rows)
-            return replace(sample, weights=weights), rows[place]
+            return sample.restricted(rows, np.bincount(place, sample.row_weights)), place
     return sample, np.arange(header.n_rows)
 
 

@@ -12,10 +12,11 @@ from arbormix_worker.arrays import Floats
 from arbormix_worker.learn.chow_liu import find_tree
 from arbormix_worker.learn.duplicates import fold_duplicates
 from arbormix_worker.learn.latent_classes import latent_classes
-from arbormix_worker.learn.learned import Learned, evenly, fit
+from arbormix_worker.learn.learned import Learned, fit
 from arbormix_worker.learn.responsibilities import coarsened, expect, mixture_weights, soft_start
 from arbormix_worker.models.fit import fit_distribution
 from arbormix_worker.models.structure import Ensemble, Structure
+from arbormix_worker.table import Table
 from arbormix_worker.tasks.loading import load_table
 from arbormix_worker.tasks.runner import Pending, Runner
 from arbormix_worker.tasks.sample import Sample
@@ -117,12 +118,14 @@ class Loop:
         structures, log_likelihoods = zip(*runner.result(fits), strict=True)
         shares, mean = expect(np.array(log_likelihoods), run.shares, self.sample.row_weights)
         settled = np.abs(shares - run.shares).max() < TOLERANCE
-        converged = bool(settled or mean - run.log_likelihood <= TOLERANCE * abs(mean))
+        # A density has no natural scale, as it depends on the units.
+        scale = -mean if self.sample.header.kind == "discrete" else self.sample.n_variables
+        converged = bool(settled or mean - run.log_likelihood <= TOLERANCE * scale)
         return Run(shares, structures, mean, run.iterations + 1, converged)
 
     def _maximise(self, runner: Runner, shares: Floats) -> Pending[tuple[Structure, Floats]]:
         structure = self.find(runner, self.sample.reweighted(coarsened(shares)))
-        return runner.submit(_score, self.sample.reweighted(shares), structure, self.options)
+        return runner.submit(_score, self.sample, shares, structure, self.options)
 
 
 def _start(sample: Sample, n_components: int, seed: int, index: int) -> Floats:
@@ -135,13 +138,18 @@ def _start(sample: Sample, n_components: int, seed: int, index: int) -> Floats:
     return leaning
 
 
-def _score(sample: Sample, structure: Structure, options: Options) -> tuple[Structure, Floats]:
-    """Fit a component to its own rows, and give its log-likelihood of every row."""
+def _score(
+    sample: Sample, shares: Floats, structure: Structure, options: Options
+) -> tuple[Structure, Floats]:
+    """Fit a component to its shares of the rows, and give its log-likelihood of every row."""
     own = table = load_table(sample)
-    (rows,) = np.nonzero(sample.row_weights)
-    if len(rows) < table.n_rows / 2:
-        own = table._replace(values=table.values.take(rows, 1), weights=sample.row_weights[rows])
-    component = fit_distribution(own, evenly([structure]), pseudocount=options.pseudocount)
+    (rows,) = np.nonzero(shares)
+    # A continuous component takes its prior from all rows; counts need only the component's own.
+    if table.n_states is not None and len(rows) < table.n_rows / 2:
+        own = Table(table.values.take(rows, axis=1), table.n_states, sample.row_weights[rows])
+        shares = shares[rows]
+    ensemble = Ensemble([structure], np.ones(1), [shares])
+    component = fit_distribution(own, ensemble, pseudocount=options.pseudocount)
     return structure, component.component_log_likelihoods(table.values.T)[0]
 
 

@@ -29,8 +29,7 @@ _lock = threading.Lock()
 
 def load_table(sample: Sample) -> Table:
     """All variables, under the sample's weights. The values are shared: leave them as they are."""
-    header = sample.header
-    table = _cached(header.url, lambda: read_table(header), lambda table: table.values.nbytes)
+    table = _cached(sample.source, lambda: _read(sample), lambda table: table.values.nbytes)
     return table._replace(weights=sample.weights)
 
 
@@ -45,9 +44,15 @@ def _load_block(sample: Sample, variables: range) -> Block:
     def read() -> Block:
         if len(variables) == sample.n_variables:
             return block_of(load_table(sample))
-        return block_of(read_table(sample.header, slice(variables.start, variables.stop)))
+        return block_of(_read(sample, slice(variables.start, variables.stop)))
 
-    return _cached((sample.header.url, variables), read, lambda block: block.nbytes)
+    return _cached((sample.source, variables), read, lambda block: block.nbytes)
+
+
+def _read(sample: Sample, variables: slice = slice(None)) -> Table:
+    table = read_table(sample.header, variables)
+    values = table.values if sample.rows is None else table.values.take(sample.rows, axis=1)
+    return Table(values, table.n_states)
 
 
 def _cached(key: Hashable, read: Callable[[], T], size: Callable[[T], int]) -> T:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from arbormix_worker.arrays import Floats
+from arbormix_worker.arrays import Floats, Offsets
 from arbormix_worker.storage.datasets import DatasetHeader
 from arbormix_worker.storage.groups import read_array, reading
 
@@ -19,6 +19,8 @@ class Sample:
     header: DatasetHeader
     weights: Floats | None
     mean_states: float
+    rows: Offsets | None = None
+    """If given, only these rows of the dataset exist, and `header.n_rows` counts them."""
 
     @classmethod
     def of(cls, header: DatasetHeader) -> Self:
@@ -41,10 +43,21 @@ class Sample:
     @property
     def digest(self) -> str:
         """Tells this sample from the others of one job."""
-        return hashlib.sha256(self.row_weights.tobytes()).hexdigest()[:16]
+        return hashlib.sha256(self.source[1] + self.row_weights.tobytes()).hexdigest()[:16]
+
+    @property
+    def source(self) -> tuple[str, bytes]:
+        """Equal for samples that have the same values, whatever their weights."""
+        return self.header.url, b"" if self.rows is None else self.rows.tobytes()
 
     def reweighted(self, factors: Floats) -> Self:
         return replace(self, weights=self.row_weights * factors)
+
+    def restricted(self, rows: Offsets, weights: Floats) -> Self:
+        """Some rows alone, under new weights. Unlike hidden rows, the others then cost nothing."""
+        stored = rows if self.rows is None else self.rows[rows]
+        header = self.header._replace(n_rows=len(rows))
+        return replace(self, header=header, weights=weights, rows=stored)
 
     def replicate(self, *stream: int) -> Self:
         """A bootstrap replicate, fixed by `stream`: a seed, and the indices that set it apart."""
