@@ -24,7 +24,7 @@ class RowLayout(NamedTuple):
 
 def lay_out(weights: Floats) -> RowLayout:
     """Repeat each row as often as it counts or, if shorter, once for each 1 bit of that count."""
-    counts, rows_per_count = _whole_counts(weights)
+    counts, rows_per_count = whole_counts(weights)
     if counts.sum() <= 1.5 * np.bitwise_count(counts).sum() + 128:
         groups = [np.repeat(np.arange(len(counts)), counts)]
     else:
@@ -39,7 +39,8 @@ def lay_out(weights: Floats) -> RowLayout:
     return RowLayout(rows, np.repeat(np.arange(len(groups)), n_words), rows_per_count)
 
 
-def _whole_counts(weights: Floats) -> tuple[Offsets, float]:
+def whole_counts(weights: Floats) -> tuple[Offsets, float]:
+    """Weights as whole multiples of a unit, and that unit."""
     total = weights.sum()
     if total == 0:
         return np.zeros(len(weights), np.int64), 1.0
