@@ -16,7 +16,6 @@ from arbormix_worker.models.discrete.tables import offsets
 from arbormix_worker.tasks.loading import load_table
 from arbormix_worker.tasks.sample import Sample
 
-ITERATIONS = 20
 PRIOR_ROWS = 20
 """Each class is drawn towards the whole table, as if it held this many average rows."""
 
@@ -71,7 +70,7 @@ def latent_classes(sample: Sample, n_classes: int, rng: np.random.Generator) -> 
     entropy = -np.average(rows.log_likelihoods(overall), weights=weights)
     temperature = max(1.0, entropy / EVIDENCE_NATS)
     shares = soft_start(n_classes, table.n_rows, rng).T
-    for _ in range(ITERATIONS):
+    for _ in range(_iterations(sample)):
         held = shares * weights
         probabilities = rows.normalise(rows.count(held) + PRIOR_ROWS * overall)
         joint = rows.log_likelihoods(probabilities) + np.log1p(held.sum(axis=0))
@@ -83,7 +82,12 @@ def classes_seconds(sample: Sample, n_classes: int) -> float:
     """A rough time for `latent_classes`."""
     n_rows = sample.header.n_rows
     cells = min(n_rows * min(sample.n_variables, _MOST_VARIABLES), _MOST_CELLS)
-    return ITERATIONS * (2e-4 + n_classes * (2e-10 * cells + 2e-8 * n_rows))
+    return _iterations(sample) * (2e-4 + n_classes * (2e-10 * cells + 2e-8 * n_rows))
+
+
+def _iterations(sample: Sample) -> int:
+    """Stopping early keeps the classes soft, which suits few rows; many rows bear sharper ones."""
+    return int(np.clip(np.sqrt(sample.row_weights.sum()) / 5, 15, 100))
 
 
 def _departures(values: Codes, n_states: Indices) -> _Departures:
