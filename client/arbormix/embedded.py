@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TextIO
 
 from arbormix.errors import UnreachableError
-from arbormix.folder import DataFolder, PathLike
+from arbormix.folder import DataFolder, Owner, PathLike
 
 if TYPE_CHECKING:
     from arbormix.client import Client
@@ -29,10 +29,9 @@ def local(data_dir: PathLike | None = None, workers: int | None = None) -> "Clie
     folder = DataFolder(data_dir)
     with ExitStack() as stack:
         lease = stack.enter_context(folder.lease())
-        url = folder.service_url()
         process = None
-        if url is None:
-            process, url = _start(folder, workers)
+        if (owner := folder.owner()) is None:
+            process, owner = _start(folder, workers)
         stack.pop_all()
     _OPEN_LEASES.add(lease)
 
@@ -44,7 +43,7 @@ def local(data_dir: PathLike | None = None, workers: int | None = None) -> "Clie
 
     from arbormix.client import Client
 
-    client = Client(url, os.environ.get("ARBORMIX_TOKEN") or folder.read_token())
+    client = Client(*owner)
     client.on_close(leave)
     return client
 
@@ -60,7 +59,7 @@ def environment_with(settings: Mapping[str, object]) -> dict[str, str]:
     return {**os.environ, **{f"ARBORMIX_{name.upper()}": str(given[name]) for name in given}}
 
 
-def _start(folder: DataFolder, workers: int | None) -> tuple[subprocess.Popen[bytes], str]:
+def _start(folder: DataFolder, workers: int | None) -> tuple[subprocess.Popen[bytes], Owner]:
     settings = {"data_dir": folder.path, "host": "127.0.0.1", "port": 0, "workers": workers}
     read_end, write_end = os.pipe()
     with os.fdopen(read_end) as ready, folder.log.open("a+") as log:
@@ -78,8 +77,8 @@ def _start(folder: DataFolder, workers: int | None) -> tuple[subprocess.Popen[by
         threading.Thread(target=process.wait, daemon=True).start()
         import_module("arbormix.client")  # Slow, so done while the service starts.
         ready.read()
-        if (url := folder.service_url()) is None:
+        if (owner := folder.owner()) is None:
             log.seek(log_start)
             cause = log.read().strip().removeprefix("arbormix: ")[-2000:]
             raise UnreachableError(f"the service did not start: {cause}")
-    return process, url
+    return process, owner

@@ -4,18 +4,26 @@ The kernel drops a lock when its holder dies, so none of this goes stale.
 """
 
 import fcntl
+import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import platformdirs
 
 from arbormix.errors import ConflictError
 
 PathLike = str | os.PathLike[str]
+
+
+class Owner(NamedTuple):
+    """`token` is None if the service was given one, which is then kept off the disk."""
+
+    url: str
+    token: str | None
 
 
 class DataFolder:
@@ -31,30 +39,31 @@ class DataFolder:
         self.cluster_key = self.path / "cluster.pem"
         self.log = self.path / "service.log"
 
-    def make_token(self) -> str:
+    def _make_token(self) -> str:
         """The folder's token, made at the first call."""
-        if not self.read_token():
+        if not self.token.exists() or not self.token.read_text().strip():
             write_secret(self.token, secrets.token_urlsafe(32))
         return self.token.read_text().strip()
 
-    def read_token(self) -> str | None:
-        return self.token.read_text().strip() if self.token.exists() else None
-
     @contextmanager
-    def owned(self, url: str) -> Iterator[None]:
-        """Be the folder's one service, to be found at `url`."""
+    def owned(self, url: str, *, own_token: bool) -> Iterator[str | None]:
+        """Be the folder's one service, to be found at `url`. Gives the folder's token if asked."""
         with self._open("service.lock") as file:
             with self._alone():
                 if not _try_lock(file):
-                    raise ConflictError(f"the service at {file.read()} already owns {self.path}")
+                    owner = Owner(*json.load(file))
+                    raise ConflictError(f"the service at {owner.url} already owns {self.path}")
+                token = self._make_token() if own_token else None
                 file.truncate()
-                print(url, end="", file=file, flush=True)
-            yield
+                print(json.dumps(Owner(url, token)), file=file, flush=True)
+            yield token
 
-    def service_url(self) -> str | None:
-        """The address of the service that owns the folder, if one does."""
+    def owner(self) -> Owner | None:
+        """The service that owns the folder, if one does."""
+        if not (self.path / "service.lock").exists():
+            return None
         with self._alone(), self._open("service.lock") as file:
-            return None if _try_lock(file) else file.read()
+            return None if _try_lock(file) else Owner(*json.load(file))
 
     def lease(self) -> TextIO:
         """While this file is open, a service that `local()` started keeps running."""

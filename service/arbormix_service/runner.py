@@ -5,9 +5,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from arbormix_worker.jobs import check_job, estimate_memory, run_job
-from arbormix_worker.tasks.dask_runner import ClusterLostError, DaskRunner
-
 from arbormix.errors import (
     ArbormixError,
     BusyError,
@@ -24,8 +21,10 @@ from arbormix_service.live_job import LiveJob
 from arbormix_service.metrics import Metrics
 from arbormix_service.problems import problem_of
 from arbormix_service.settings import Settings
+from arbormix_worker.jobs import check_job, estimate_memory, run_job
 from arbormix_worker.storage.datasets import DatasetHeader, read_header
 from arbormix_worker.tasks.cluster import Cluster
+from arbormix_worker.tasks.dask_runner import ClusterLostError, DaskRunner
 
 logger = logging.getLogger(__name__)
 
@@ -127,17 +126,7 @@ class JobRunner:
         header = self._header(record.dataset)
 
         def write(id: str, url: str) -> ModelRecord:
-            scratch = self._catalogue.jobs.url(record.id)
-            job.take_turn()
-            job.wait_for(self._cluster.status.missing)
-            client = self._cluster.wait_until_ready(job.cancelled)
-            self._check_memory(header, method)
-            job.begin()
-            logger.info("job %s: running", record.id)
-            with DaskRunner(
-                client, scratch_url=scratch, report=job.report, cancelled=job.cancelled
-            ) as tasks:
-                info = run_job(tasks, header, method, url)
+            info = self._attempt(job, header, method, url)
             return ModelRecord(
                 id=id,
                 name=self._catalogue.datasets.get(record.dataset).name,
@@ -155,6 +144,21 @@ class JobRunner:
             except ClusterLostError:
                 logger.warning("job %s: lost the scheduler; it will resume", record.id)
                 job.cancelled.wait(0.5)
+
+    def _attempt(
+        self, job: LiveJob, header: DatasetHeader, method: Method, model_url: str
+    ) -> dict[str, Any]:
+        scratch = self._catalogue.jobs.url(job.record.id)
+        job.take_turn()
+        job.wait_for(self._cluster.status.missing)
+        with self._cluster.when_ready(job.cancelled) as client:
+            self._check_memory(header, method)
+            job.begin()
+            logger.info("job %s: running", job.record.id)
+            with DaskRunner(
+                client, scratch_url=scratch, report=job.report, cancelled=job.cancelled
+            ) as tasks:
+                return run_job(tasks, header, method, model_url)
 
     def _fail(self, job: LiveJob, error: Exception) -> None:
         if not isinstance(error, ArbormixError):

@@ -33,8 +33,8 @@ def serve(ready_fd: int | None) -> None:
     settings = validated(Settings, {})
     configure_logging(settings.log_level)
     with ExitStack() as stack:
-        listener, url = stack.enter_context(_claim(settings))
-        server = _http_server(stack.enter_context(_running_app(settings)), settings)
+        listener, url, token = stack.enter_context(_claim(settings))
+        server = _http_server(stack.enter_context(_running_app(settings, token)), settings)
         if ready_fd is None:
             print(_instructions(settings, url), flush=True)
         else:
@@ -45,8 +45,8 @@ def serve(ready_fd: int | None) -> None:
 
 
 @contextmanager
-def _claim(settings: Settings) -> Iterator[tuple[socket.socket, str]]:
-    """Own the data folder, and tell clients there where to connect."""
+def _claim(settings: Settings) -> Iterator[tuple[socket.socket, str, str | None]]:
+    """Own the data folder, and tell clients there how to connect: (listener, URL, token)."""
     ipv6 = ":" in settings.host
     family = socket.AF_INET6 if ipv6 else socket.AF_INET
     with socket.create_server((settings.host, settings.port), family=family) as listener:
@@ -54,12 +54,13 @@ def _claim(settings: Settings) -> Iterator[tuple[socket.socket, str]]:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
         url = f"http://{f'[{host}]' if ipv6 else host}:{listener.getsockname()[1]}"
-        with settings.folder.owned(url):
-            yield listener, url
+        given = settings.token.get_secret_value() if settings.token else None
+        with settings.folder.owned(url, own_token=given is None) as made:
+            yield listener, url, (given or made) if settings.require_token else None
 
 
 @contextmanager
-def _running_app(settings: Settings) -> Iterator[FastAPI]:
+def _running_app(settings: Settings, token: str | None) -> Iterator[FastAPI]:
     folder = settings.folder
     shutil.rmtree(folder.spool, ignore_errors=True)
     folder.spool.mkdir(0o700)
@@ -74,20 +75,12 @@ def _running_app(settings: Settings) -> Iterator[FastAPI]:
             key = settings.cluster_key or folder.cluster_key
             starting = outside_cluster(store, settings.scheduler, key)
         with starting as cluster:
-            app = build_app(settings, catalogue, cluster, _token(settings))
+            app = build_app(settings, catalogue, cluster, token)
             _in_background(lambda: _sweep_forever(catalogue))
             _in_background(intake.warm_up)
             app.state.runner.start()
             yield app
             app.state.runner.stop()
-
-
-def _token(settings: Settings) -> str | None:
-    if not settings.require_token:
-        return None
-    if settings.token is None:
-        return settings.folder.make_token()
-    return settings.token.get_secret_value()
 
 
 def _http_server(app: FastAPI, settings: Settings) -> uvicorn.Server:

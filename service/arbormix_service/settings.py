@@ -1,6 +1,7 @@
 """The service's settings. Each is read from the environment variable ARBORMIX_ + its name."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -65,6 +66,8 @@ class Settings(BaseSettings):
             return store and str(Path(store).expanduser().resolve())
         if not store.startswith("s3://") or "@" in store or "?" in store:
             raise ValueError("give a folder or s3://bucket/prefix, with no credentials in it")
+        if find_spec("s3fs") is None:
+            raise ValueError("an S3 store needs Arbormix's extra [s3]")
         return store.rstrip("/")
 
     @model_validator(mode="after")

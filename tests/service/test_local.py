@@ -5,6 +5,7 @@ import ssl
 import stat
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -46,13 +47,14 @@ def test_every_port_is_on_loopback_and_none_takes_work_without_the_key(owner):
     stranger.check_hostname, stranger.verify_mode = False, ssl.CERT_NONE
     kinds = []
     for address in addresses:
-        with socket.create_connection(address) as plain:
+        reply = b""
+        with socket.create_connection(address) as plain, suppress(ConnectionResetError):
             plain.sendall(b"GET /api/v1/get_workers HTTP/1.1\r\nHost: localhost\r\n\r\n")
             reply = plain.makefile("rb").read(12)
         if not reply.startswith(b"HTTP"):
-            with stranger.wrap_socket(socket.create_connection(address)) as secured:
-                with pytest.raises(ssl.SSLError, match="(?i)certificate.required"):
-                    secured.recv(1)
+            secured = stranger.wrap_socket(socket.create_connection(address))
+            with secured, pytest.raises(ssl.SSLError, match="certificate required"):
+                secured.recv(1)
             reply = b"TLS"
         kinds.append(reply[-3:].decode())
     # The service; the empty HTTP ports of the scheduler and the worker; their Dask ports.
@@ -62,6 +64,12 @@ def test_every_port_is_on_loopback_and_none_takes_work_without_the_key(owner):
 def test_only_the_owner_can_read_the_token_and_the_data(owner):
     for name in ("", "token", "catalogue.sqlite", "store"):
         assert stat.S_IMODE((owner.data_dir / name).stat().st_mode) & 0o077 == 0
+
+
+def test_a_token_meant_for_another_service_does_not_hinder_attaching(owner, monkeypatch):
+    monkeypatch.setenv("ARBORMIX_TOKEN", "for-the-team-service")
+    with arbormix.local(owner.data_dir) as attached:
+        assert len(attached.models()) == 1
 
 
 def test_a_second_service_is_refused_the_folder(owner):

@@ -38,13 +38,11 @@ def connect(args: argparse.Namespace) -> "arbormix.Client":
     url = args.url or (None if args.data_dir else os.environ.get("ARBORMIX_URL"))
     if not url:
         return arbormix.local(args.data_dir)
-    folder = DataFolder(args.data_dir)
-    token = os.environ.get("ARBORMIX_TOKEN")
     # A folder's token goes only to that folder's own service.
-    own_url = url.rstrip("/").replace("//localhost:", "//127.0.0.1:")
-    if not token and folder.token.exists() and folder.service_url() == own_url:
-        token = folder.read_token()
-    return arbormix.Client(url, token)
+    owner = None if os.environ.get("ARBORMIX_TOKEN") else DataFolder(args.data_dir).owner()
+    if owner and owner.url == url.rstrip("/").replace("//localhost:", "//127.0.0.1:"):
+        return arbormix.Client(*owner)
+    return arbormix.Client(url)
 
 
 def add_model_options(parser: Any, *schemas: "type[BaseModel]") -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="a table whose rows are samples, or a dataset's id")
     parser.add_argument(
-        "--no-wait", action="store_true", help="print the job, and leave it running"
+        "--no-wait", action="store_true", help="print the job at once; it runs while a service does"
     )
     add_common(parser)
     names = ", ".join(schema.model_fields["method"].default for schema in METHODS)

@@ -5,10 +5,11 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Query
+from fastapi import APIRouter, Depends, Query
 from fastapi.sse import EventSourceResponse
-from pydantic import BeforeValidator, Field, create_model
+from pydantic import Field, RootModel, create_model, model_validator
 
+from arbormix.methods import Options
 from arbormix.schemas import METHODS, JobRecord, Page, parse_method
 from arbormix_service.dependencies import CatalogueDep, IdempotencyKey, Paging, RunnerDep
 from arbormix_service.live_job import LiveJob
@@ -16,22 +17,24 @@ from arbormix_service.live_job import LiveJob
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
-def _default_to_auto(body: Any) -> Any:
-    return {"method": "auto", **body} if isinstance(body, dict) else body
+def _with_dataset(options: type[Options]) -> type[Options]:
+    dataset = (str, Field(max_length=64, pattern=r"^\w+$", description="A dataset's id"))
+    name = f"{options.__name__}Job"
+    return create_model(name, __base__=options, __doc__=options.__doc__, dataset=dataset)
 
 
-def _request_type() -> Any:
-    """Each method's options, with a `dataset` beside them."""
-    dataset = (str, Field(description="A dataset's id"))
-    requests = [
-        create_model(f"{base.__name__}Job", __base__=base, __doc__=base.__doc__, dataset=dataset)
-        for base in METHODS
-    ]
-    tagged: Any = Annotated[reduce(or_, requests), Field(discriminator="method")]
-    return Annotated[tagged, BeforeValidator(_default_to_auto), Body()]
+_ANY_JOB: Any = reduce(or_, map(_with_dataset, METHODS))
 
 
-JobRequest: Any = _request_type()
+class JobRequest(RootModel[Any]):
+    """A dataset, a method, and that method's options."""
+
+    root: _ANY_JOB = Field(discriminator="method")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_auto(cls, body: Any) -> Any:
+        return {"method": "auto", **body} if isinstance(body, dict) else body
 
 
 def _find(id: str, runner: RunnerDep) -> LiveJob:
@@ -44,8 +47,8 @@ FoundJob = Annotated[LiveJob, Depends(_find)]
 @router.post("", status_code=202)
 def submit_job(request: JobRequest, runner: RunnerDep, key: IdempotencyKey = None) -> JobRecord:
     """Queue a job that learns a model. Without a `method`, it is `auto`."""
-    method = parse_method(request.model_dump(exclude={"dataset"}))
-    return runner.submit(request.dataset, method, key)
+    method = parse_method(request.root.model_dump(exclude={"dataset"}))
+    return runner.submit(request.root.dataset, method, key)
 
 
 @router.get("")

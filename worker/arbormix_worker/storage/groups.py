@@ -47,9 +47,22 @@ def _store(url: str, *, read_only: bool) -> Store:
 
 
 @contextmanager
-def _changing() -> Iterator[None]:
+def _reaching() -> Iterator[None]:
+    """Tell a store that is out of reach from one that is damaged or full."""
     try:
         yield
+    except Exception as error:
+        of_s3 = type(error).__module__.startswith(("botocore", "aiobotocore"))  # Optional packages.
+        if of_s3 or isinstance(error, PermissionError | ConnectionError):
+            raise StorageError(f"cannot reach the store: {error}") from error
+        raise
+
+
+@contextmanager
+def _changing() -> Iterator[None]:
+    try:
+        with _reaching():
+            yield
     except OSError as error:
         raise StorageError(f"cannot write to the store: {error.strerror or error}") from error
 
@@ -72,10 +85,13 @@ def reading(url: str) -> Iterator[zarr.Group]:
     """A stored group. Damage that is met within the block raises `StorageError`."""
     name = url.rsplit("/", 1)[-1]
     try:
-        group = zarr.open_group(_WholeStore(_store(url, read_only=True)), mode="r", zarr_format=3)
-        version: Any = group.attrs["format_version"]
-        check_format(name, version, FORMAT_VERSION)
-        yield group
+        with _reaching():
+            group = zarr.open_group(
+                _WholeStore(_store(url, read_only=True)), mode="r", zarr_format=3
+            )
+            version: Any = group.attrs["format_version"]
+            check_format(name, version, FORMAT_VERSION)
+            yield group
     except (OSError, KeyError, ValueError, RuntimeError) as error:
         raise StorageError(f"{name} is damaged; restore it from a backup ({error})") from error
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from distributed import Client
 
 import arbormix
-from arbormix.errors import JobCancelledError
+from arbormix.errors import ArbormixError, JobCancelledError
 from arbormix_worker.tasks.cluster_keys import key_for, make_key, security_of
 from arbormix_worker.tasks.cluster_nodes import (
     REFUSALS,
@@ -22,6 +22,7 @@ from arbormix_worker.tasks.cluster_nodes import (
     share_of_host,
 )
 from arbormix_worker.tasks.cluster_pool import WorkerPool, WorkerSpec
+from arbormix_worker.tasks.dask_runner import ClusterLostError
 
 logger = logging.getLogger(__name__)
 
@@ -61,8 +62,18 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._closed.set()
 
-    def wait_until_ready(self, cancelled: threading.Event) -> Client:
-        """A client of a scheduler that has a worker."""
+    @contextmanager
+    def when_ready(self, cancelled: threading.Event) -> Iterator[Client]:
+        """Wait for a scheduler that has a worker. Losing it raises `ClusterLostError`."""
+        client = self._ready_client(cancelled)
+        try:
+            yield client
+        except Exception as error:  # A client that is closing fails in many ways.
+            if client.status == "running" or isinstance(error, ArbormixError):
+                raise
+            raise ClusterLostError(f"lost the scheduler at {self._address}") from error
+
+    def _ready_client(self, cancelled: threading.Event) -> Client:
         with self._changed:
             while not cancelled.is_set():
                 if self._client is not None and not self.status.missing:
@@ -91,9 +102,10 @@ class Cluster:
         client.subscribe_topic(REFUSALS, self._note_refusal)
         client.register_plugin(Admission(arbormix.__version__, self._store))
         connected = time.monotonic()
-        while (identity := _identity(client))["id"] == scheduler_id:
+        while client.status == "running" and (identity := _identity(client))["id"] == scheduler_id:
             limits = [worker["memory_limit"] for worker in identity["workers"].values()]
             self.worker_memory = min(filter(None, limits), default=self.worker_memory)
+            self._refusal = "" if limits else self._refusal
             missing = None if limits else f"a worker to join {self._address}{self._refusal}"
             self._publish(client, ClusterStatus(True, len(limits), missing))
             # Look often at first, when workers are about to join.
