@@ -64,7 +64,7 @@ def wide_mixture(client, n_variables, short_query):
     target = "  target at 100,000 variables: 0.04 G"
     print(f"  {'all marginals, client':<40}{seconds:8.3f} s = {seconds / unit:.3f} G{target}")
 
-    gapped = hide(table[:64], 0.5, np.random.default_rng(0))
+    gapped = hide(table[:8], 0.5, np.random.default_rng(0))
     long_query = threading.Thread(target=model.impute, args=[gapped])
     long_query.start()
     times = []

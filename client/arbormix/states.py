@@ -54,7 +54,7 @@ class StateTable:
             own = np.repeat(self.types, self._counts)
             fits = (own == type) | ((own == INTEGER) & (type == FLOAT))
             self._states[type] = np.where(fits, self._states[OBJECT], 0).astype(_DTYPES[type])
-        return self._states[type].take(self._first[domains] + codes, mode="clip")
+        return np.asarray(self._states[type].take(self._first[domains] + codes, mode="clip"))
 
     def _bin(self, numbers: NDArray[Any], domains: NDArray[Any]) -> NDArray[np.uint8]:
         codes = np.zeros(numbers.shape, np.uint8)

@@ -91,7 +91,7 @@ def test_marginals_and_joint(model):
 
 def test_bounded_readings_are_reported_across_pieces(model, monkeypatch):
     monkeypatch.setattr(base, "PIECE_CELLS", 2)
-    monkeypatch.setattr(base, "_SHORT_CELLS", 2)
+    monkeypatch.setattr(base, "_SHORT_BYTES", 2)
     filled = model.impute(ROWS)
     assert filled.equals(ROWS.fillna({"x": 10, "mean": 20}))
     assert filled.attrs["bounded"] == model.intervals(ROWS)[0].attrs["bounded"] == [("c", "x")]

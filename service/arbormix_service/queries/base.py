@@ -29,7 +29,8 @@ Value = Annotated[Any, WithJsonSchema({"type": ["number", "string", "boolean", "
 
 Names = Annotated[list[str], Field(fail_fast=True)]
 
-_SHORT_CELLS = PIECE_CELLS // 4
+_SHORT_BYTES = 1 << 26
+"""The most bytes of a model that a short query passes over, counting one pass a row."""
 
 
 class Query(BaseModel):
@@ -40,6 +41,8 @@ class Query(BaseModel):
     """The schema of the JSON reply."""
     table: ClassVar[str | None] = None
     """The field of the JSON reply that can be had as CSV."""
+    searches: ClassVar[bool] = False
+    """Whether it may pass over the model many times, and so is never short."""
 
     def encode(self, coder: Coder) -> Given:
         """The fields that hold names and values, in indices and codes."""
@@ -48,8 +51,8 @@ class Query(BaseModel):
     def arrays(self, coder: Coder) -> dict[str, Array]:
         return {}
 
-    def is_short(self, given: Given) -> bool:
-        return self.n_rows(given) * given.n_variables <= _SHORT_CELLS
+    def is_short(self, given: Given, model_bytes: int) -> bool:
+        return not self.searches and self.n_rows(given) * model_bytes <= _SHORT_BYTES
 
     def n_rows(self, given: Given) -> int:
         return 1

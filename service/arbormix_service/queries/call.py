@@ -48,9 +48,9 @@ class Call:
         with self._files:
             if model_id not in cache or not self._is_quick_to_read():
                 yield PAUSE
-            model, coder, _ = cache.get(model_id)
+            model, coder, model_bytes = cache.get(model_id)
             query, given = self._read(coder)
-            short = query.is_short(given)
+            short = query.is_short(given, model_bytes)
             reply = {name: value for name, value in given.echo.items() if value is not None}
             if not short:
                 yield PAUSE

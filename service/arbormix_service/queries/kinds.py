@@ -136,9 +136,7 @@ class Joint(OnTargets):
     """The joint posterior of a few targets."""
 
     path, reply, table = "joint", documents.JointTable, "joint"
-
-    def is_short(self, given: Given) -> bool:
-        return False
+    searches = True
 
     def pieces(self, model: Model, given: Given) -> Iterator[Message]:
         if (targets := given.targets()) is None:
@@ -182,9 +180,7 @@ class MostProbable(OnEvidence):
     """The values of all variables that are most probable together."""
 
     path, reply = "most-probable", answers.MostProbable
-
-    def is_short(self, given: Given) -> bool:
-        return False
+    searches = True
 
     def pieces(self, model: Model, given: Given) -> Iterator[Message]:
         yield model.distribution.most_probable(given.evidence())._asdict()
