@@ -9,7 +9,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
 import uvicorn
 from fastapi import FastAPI
@@ -20,7 +20,7 @@ from arbormix_service.app import build_app
 from arbormix_service.catalogue import Catalogue
 from arbormix_service.settings import Settings
 from arbormix_worker.storage.groups import mark_store
-from arbormix_worker.tasks.cluster import embedded_cluster, outside_cluster
+from arbormix_worker.tasks.cluster import Cluster, embedded_cluster, outside_cluster
 from arbormix_worker.tasks.cluster_pool import configure_logging
 
 logger = logging.getLogger(__name__)
@@ -69,6 +69,7 @@ def _running_app(settings: Settings, token: str | None) -> Iterator[FastAPI]:
     store = settings.store or str(folder.store)
     with closing(Catalogue(folder.catalogue, store)) as catalogue:
         mark_store(store)
+        starting: AbstractContextManager[Cluster]
         if settings.scheduler is None:
             starting = embedded_cluster(store, settings.workers, settings.worker_memory)
         else:

@@ -39,6 +39,11 @@ def health(url):
         return {}
 
 
+def listeners(processes):
+    sockets = (each for process in processes for each in process.net_connections())
+    return [each.laddr for each in sockets if each.status == psutil.CONN_LISTEN]
+
+
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE

@@ -16,7 +16,7 @@ from pandas.testing import assert_frame_equal
 import arbormix
 from arbormix_worker.tasks.cluster_keys import security_of
 from arbormix_worker.tasks.dask_runner import KEEP_EVERY_SECONDS
-from tests.service.processes import TOKEN, Cluster, health, wait_until
+from tests.service.processes import TOKEN, Cluster, health, listeners, wait_until
 from tests.service.tables import chain, is_chain
 
 SMALL = chain(400, 12)
@@ -85,6 +85,11 @@ def test_a_job_says_that_it_waits_for_a_worker_and_runs_when_one_joins(workerles
     workerless.pool = workerless.add_workers("workers", 2)
     assert is_chain(job.result())
     assert workerless.coordinator.says(f"job {job.id}: succeeded")
+
+
+def test_a_cluster_on_loopback_listens_nowhere_else(cluster):
+    processes = [cluster.scheduler.process, cluster.coordinator.process, *cluster.pool.workers()]
+    assert {address.ip for address in listeners(processes)} == {"127.0.0.1"}
 
 
 def test_a_job_outlives_a_killed_worker(cluster, wide, same_model):

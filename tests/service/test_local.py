@@ -8,11 +8,10 @@ import sys
 from contextlib import suppress
 
 import numpy as np
-import psutil
 import pytest
 
 import arbormix
-from tests.service.processes import Node, health, is_alive, wait_until
+from tests.service.processes import Node, health, is_alive, listeners, wait_until
 from tests.service.tables import chain, is_chain
 
 OWNER = """
@@ -21,11 +20,6 @@ client = arbormix.local(sys.argv[1], workers=1)
 print("model", client.learn(numpy.load(sys.argv[2]), "chow_liu").id, "learned", flush=True)
 time.sleep(600)
 """
-
-
-def listeners(processes):
-    sockets = (each for process in processes for each in process.net_connections())
-    return [each.laddr for each in sockets if each.status == psutil.CONN_LISTEN]
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 """Datasets: upload, inspect, list and delete."""
 
 import logging
-from typing import Annotated
+from typing import Annotated, Any
 
 import anyio
 import pandas as pd
@@ -105,7 +105,7 @@ def get_dataset_head(header: StoredHeader, n: Annotated[int, Query(ge=0)] = 5) -
     )
 
 
-def _plain_label(label: object) -> object:
+def _plain_label(label: Any) -> Any:
     if pd.isna(label):
         return None
     return label.isoformat() if isinstance(label, pd.Timestamp) else label

@@ -128,7 +128,8 @@ class Cluster:
 
 def _identity(client: Client) -> Any:
     # `Client.scheduler_info` gives its last answer when the scheduler has gone.
-    return client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=_SILENCE_SECONDS)
+    scheduler: Any = client.scheduler
+    return client.sync(scheduler.identity, n_workers=-1, callback_timeout=_SILENCE_SECONDS)
 
 
 def outside_cluster(store: str, address: str, key_path: Path) -> Cluster:

@@ -12,7 +12,9 @@ from collections.abc import Callable
 import dask.config
 from dask.system import CPU_COUNT
 from distributed import Scheduler, Worker, WorkerPlugin
+from distributed.comm.addressing import get_address_host
 from distributed.system import MEMORY_LIMIT
+from distributed.utils import get_ip
 
 import arbormix
 from arbormix_worker.jobs import warm_up
@@ -72,7 +74,9 @@ def run_worker(spec: WorkerSpec) -> None:
     """Be a worker until the scheduler or the parent process has gone."""
 
     async def run() -> None:
-        options = {"host": spec.host, "memory_limit": spec.memory, **_NO_DASHBOARD}
+        # Left to itself, Dask would listen on every interface.
+        host = spec.host or get_ip(get_address_host(spec.scheduler))
+        options = {"host": host, "memory_limit": spec.memory, **_NO_DASHBOARD}
         security = security_of(spec.key)
         worker = await Worker(spec.scheduler, nthreads=1, security=security, **options)  # type: ignore[arg-type]
         await worker.finished()
