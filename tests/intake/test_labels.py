@@ -87,7 +87,7 @@ def test_variables_in_rows(read, refusal):
     assert read(np.array([[1, 0, 1], [0, 0, 1]]), transpose=True).columns["0"] == [1, 0, 1]
 
 
-LONG = """C,REPORT,UNITS,2021/06/06,16:15:23,,42
+LONG = """C,REPORT,UNITS,PUBLIC,2021/06/06,16:15:23,,42
 I,UNIT,1,WHEN,DUID,MW
 D,UNIT,1,02/05/2021 00:00,wind,71.5
 D,UNIT,1,30/04/2021 23:55,gas,0

@@ -58,6 +58,8 @@ def test_unknown_values_and_columns(rows):
 def test_columns_without_names_go_by_order(rows):
     for data in ("1.5,2.5,3.5\n", np.array([[1.5, 2.5, 3.5]])):
         assert rows(data, CONTINUOUS)[0].tolist() == [[1.5, 2.5, 3.5]]
+    numbered = Variables(pd.Index(list("01234")))
+    assert rows("4,2,0,1,3\n0,0,1,4,4\n", numbered)[0][0].tolist() == [4, 2, 0, 1, 3]
     with pytest.raises(InvalidInputError, match="2 columns without names"):
         rows("1.5,2.5\n", CONTINUOUS)
 

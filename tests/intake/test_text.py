@@ -91,6 +91,7 @@ def test_quotes_hold_delimiters_quotes_and_line_breaks(read, refusal):
         ("unit,17,4\n" + "".join(f"u{n},{n},5\n" for n in range(12)), ["17", "4"], 12),
         ("a,b,c,d,e\np,q,r,1,0\n" + "x,y,z,0,1\n" * 5, ["a", "b", "c", "d", "e"], 6),
         ("A,B,C\nA,A,B\nB,C,A\nC,A,A\nB,A,B\n", ["A", "B", "C"], 4),
+        ("7,3,5\nA,B,A\nB,B,A\nA,A,B\nA,B,B\n", ["7", "3", "5"], 4),
         ("zone a\n1.5\n2.5\n", ["zone a"], 2),
         ("p,q\n0|1,1|1\n0|0,1|0\n0|1,1|1\n", ["p", "q"], 3),
         ("a,b,c\nNA,NA,1\n1,0,1\n0,1,0\n", ["a", "b", "c"], 3),

@@ -10,6 +10,7 @@ from arbormix.errors import InvalidInputError
 from arbormix.reading import ReaderOptions
 from arbormix_service.intake.cells import WORD
 from arbormix_service.intake.head import Head
+from arbormix_service.intake.header import find_first_row, find_header, read_names
 from arbormix_service.intake.limits import Limits
 from arbormix_service.intake.numerals import parse
 from arbormix_service.intake.spellings import PROSE, matches
@@ -73,10 +74,10 @@ def find_layout(records: Records, options: ReaderOptions, known: Collection[str]
     records = records.part(0, HEAD_RECORDS)
     if not records.bytes_from(0).any():
         raise InvalidInputError("the file is empty")
-    head = Head(records, options)
-    header = head.find_header(known)
-    first_row = head.first_row(header)
-    names = None if header is None else head.names(header, first_row)
+    head = Head(records, options.missing)
+    header = find_header(head, options, known)
+    first_row = find_first_row(head, header, options)
+    names = None if header is None else read_names(head, header, first_row)
     width = head.width if names is None else len(names)
     rows = head.text[first_row:][records.widths[first_row:] >= width]
     rows = rows[(rows[:, 1:] != "").any(axis=1)]

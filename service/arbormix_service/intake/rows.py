@@ -28,8 +28,9 @@ def read_rows(
     """(rows, variables) in the model's order, and the row labels. Absent variables are gaps."""
     coder = Coder(variables)
     words = {state for domain in variables.domains for state in domain.states if type(state) is str}
+    known = () if variables.names[0] == "0" else variables.names  # Data can look like 0, 1, 2.
     with scratch_cells(path, limits) as cells:
-        sheet = read_sheet(path, Request(options, cells, variables.names, words))
+        sheet = read_sheet(path, Request(options, cells, known, words))
         table = tidy(sheet, options, variables.names, query=True)
         table = _by_name(table, variables)
         targets = _targets(table, coder)
