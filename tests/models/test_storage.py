@@ -42,7 +42,7 @@ def test_round_trip(tmp_path, kind):
 
 def test_a_patchwork_that_lost_its_blocks_is_not_read_as_a_mixture(tmp_path):
     stored(str(tmp_path), fitted(0, "patchwork"))
-    shutil.rmtree(tmp_path / "distribution" / "block_of")
+    shutil.rmtree(tmp_path / "distribution" / "_small")
     with pytest.raises(StorageError, match="damaged"):
         read_model(str(tmp_path))
 

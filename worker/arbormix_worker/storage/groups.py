@@ -4,6 +4,7 @@ A group is written once, under a fresh URL, and never changed. A URL is a local 
 `s3://bucket/key`; credentials come from each process's environment and never from the URL.
 """
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,7 @@ FORMAT_VERSION = 1
 CHUNK_BYTES = 1 << 22
 
 _MARK = "mark"
+_SMALL_BYTES = 1 << 18
 
 
 class _WholeStore(WrapperStore[Store]):
@@ -149,6 +151,32 @@ def write_arrays(group: zarr.Group, arrays: Mapping[str, Array]) -> None:
 def read_array(group: zarr.Group, name: str, part: slice = slice(None)) -> Array:
     array: Any = group[name]
     return np.ascontiguousarray(array[part])
+
+
+def write_bundle(
+    parent: zarr.Group, name: str, arrays: Mapping[str, Array], attributes: Mapping[str, Any]
+) -> None:
+    """Store numeric arrays that are always read together, as a subgroup.
+
+    Any Zarr array costs milliseconds, so the small ones are laid end to end in one array of bytes.
+    """
+    small = {key: array for key, array in arrays.items() if array.nbytes <= _SMALL_BYTES}
+    large = {key: array for key, array in arrays.items() if key not in small}
+    layouts = [[key, array.dtype.str, array.shape] for key, array in small.items()]
+    joined = np.frombuffer(b"".join(array.tobytes() for array in small.values()), np.uint8)
+    group = parent.create_group(name, attributes={**attributes, "small": layouts, "large": [*large]})
+    write_arrays(group, {**large, "_small": joined})
+
+
+def read_bundle(parent: zarr.Group, name: str) -> tuple[dict[str, Array], Mapping[str, Any]]:
+    """The arrays and attributes of a bundle. A lost array is an error, even an optional one."""
+    group: Any = parent[name]
+    arrays = {key: read_array(group, key) for key in group.attrs["large"]}
+    joined, offset = read_array(group, "_small"), 0
+    for key, dtype, shape in group.attrs["small"]:
+        arrays[key] = np.frombuffer(joined, dtype, math.prod(shape), offset).reshape(shape).copy()
+        offset += arrays[key].nbytes
+    return arrays, group.attrs
 
 
 def _sync(folder: Path) -> None:

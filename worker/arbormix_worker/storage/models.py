@@ -8,7 +8,7 @@ from arbormix.errors import StorageError
 from arbormix_worker.models.distribution import Distribution
 from arbormix_worker.models.layouts import LAYOUTS
 from arbormix_worker.models.model import Model
-from arbormix_worker.storage.groups import read_array, reading, write_arrays, writing
+from arbormix_worker.storage.groups import read_bundle, reading, write_bundle, writing
 from arbormix_worker.storage.variables import read_variables, write_variables
 
 
@@ -40,17 +40,11 @@ def read_model(url: str) -> Model:
 
 
 def _write_distribution(parent: zarr.Group, name: str, distribution: Distribution) -> None:
-    arrays = distribution.to_arrays()
-    # The list of names turns a lost array into an error, also where that array is optional.
-    attributes = {"layout": distribution.layout, "arrays": list(arrays)}
-    write_arrays(parent.create_group(name, attributes=attributes), arrays)
+    write_bundle(parent, name, distribution.to_arrays(), {"layout": distribution.layout})
 
 
 def _read_distribution(parent: zarr.Group, name: str) -> Distribution:
-    group: Any = parent[name]
-    layout = group.attrs["layout"]
-    if layout not in LAYOUTS:
+    arrays, attributes = read_bundle(parent, name)
+    if (layout := attributes["layout"]) not in LAYOUTS:
         raise StorageError(f"the model has the unknown layout {layout!r}; upgrade Arbormix")
-    return LAYOUTS[layout].from_arrays(
-        {array: read_array(group, array) for array in group.attrs["arrays"]}
-    )
+    return LAYOUTS[layout].from_arrays(arrays)
