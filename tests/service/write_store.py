@@ -56,6 +56,7 @@ def write_store(archive):
         shutil.copytree(data / "store", kept / "store")
         shutil.copy(data / "catalogue.sqlite", kept)
         (kept / "answers.json").write_text(json.dumps(expected))
+        archive.parent.mkdir(exist_ok=True)
         return shutil.make_archive(archive, "xztar", kept, owner="root", group="root")
 
 

@@ -164,7 +164,9 @@ def write_bundle(
     large = {key: array for key, array in arrays.items() if key not in small}
     layouts = [[key, array.dtype.str, array.shape] for key, array in small.items()]
     joined = np.frombuffer(b"".join(array.tobytes() for array in small.values()), np.uint8)
-    group = parent.create_group(name, attributes={**attributes, "small": layouts, "large": [*large]})
+    group = parent.create_group(
+        name, attributes={**attributes, "small": layouts, "large": [*large]}
+    )
     write_arrays(group, {**large, "_small": joined})
 
 
