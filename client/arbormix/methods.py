@@ -108,6 +108,7 @@ class Treewidth(Options):
     kinds = ("discrete",)
 
     method: Literal["treewidth"] = "treewidth"
+    pseudocount: float = Field(0.5, ge=0, le=1e6, description="Added to each count")
     width: int = Field(5, ge=1, le=12, description="The most that the treewidth may be")
     components: Components = 1
     trees: Trees = 1

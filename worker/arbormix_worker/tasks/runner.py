@@ -99,17 +99,18 @@ class Runner(ABC):
 
     def each(
         self,
-        fit: Callable[["Runner", Item], Pending[T]],
+        fit: Callable[..., Pending[T]],
         items: Sequence[Item],
         seconds_each: float,
+        *shared: Pending[object],
     ) -> Pending[list[T]]:
-        """`fit(runner, item)` for each item: side by side if small, else each on all workers."""
+        """`fit(runner, item, *shared)` for each: side by side if small, else each on all workers."""
         if seconds_each < 4 * TASK_SECONDS:
-            return self.map(_fit_inline, items, seconds_each, fit)
+            return self.map(_fit_inline, items, seconds_each, fit, *shared)
         fits = []
         for item in items:
             with self.step(1 / len(items)):
-                fits.append(fit(self, item))
+                fits.append(fit(self, item, *shared))
         return self.submit(list, fits)
 
 
@@ -141,6 +142,6 @@ def _flatten(batches: list[list[T]]) -> list[T]:
     return [value for batch in batches for value in batch]
 
 
-def _fit_inline(items: Sequence[Item], fit: Callable[[Runner, Item], Pending[T]]) -> list[T]:
+def _fit_inline(items: Sequence[Item], fit: Callable[..., Pending[T]], *shared: object) -> list[T]:
     runner = InlineRunner()
-    return [runner.result(fit(runner, item)) for item in items]
+    return [runner.result(fit(runner, item, *map(Pending, shared))) for item in items]

@@ -1,0 +1,1 @@
+"""The search for networks of bounded treewidth. `search.py` has the overview."""
