@@ -131,6 +131,13 @@ def test_workbook(read, refusal):
     assert "limit" in refusal(saved(book.save))
 
 
+def test_numbers_that_a_workbook_holds_as_text(read, refusal):
+    frame = pd.DataFrame({"typed": [1.298, 2.5], "text": ["1.298", "987,5"]})
+    assert read(saved(frame.to_excel)).columns == {"typed": [1.298, 2.5], "text": [1298, 987.5]}
+    assert "thousands=" in refusal(saved(frame[:1].to_excel))
+    assert "empty" in refusal(saved(openpyxl.Workbook().save))
+
+
 @pytest.mark.parametrize(
     "data",
     [

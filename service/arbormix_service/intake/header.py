@@ -66,7 +66,7 @@ def _first_of(head: Head, records: list[int], *, sure: bool) -> int:
 
 def _refuse_misshapen_header(head: Head, start: int) -> None:
     titles = np.flatnonzero(head.is_word[:start].any(axis=1))
-    titles = titles[~matches(head.text[titles, 0], "^#")]
+    titles = titles[~matches(head.text[titles, 0], "^#|^sep=")]
     if len(titles):
         raise InvalidInputError(
             f"line {head.records.lines[titles[-1]]} does not name the {head.width} columns of "

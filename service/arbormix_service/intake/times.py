@@ -68,7 +68,8 @@ def at_clock_change(times: Floats) -> Bools:
 
 def _each(strings: pa.Array, function: Callable[[str], float]) -> Floats:
     coded = strings.dictionary_encode()
-    return np.array(list(map(function, coded.dictionary.to_pylist())))[np.asarray(coded.indices)]
+    values = np.fromiter(map(function, coded.dictionary.to_pylist()), np.float64)
+    return values.take(np.asarray(coded.indices))
 
 
 def _day(text: str, *, day_first: bool) -> float:
