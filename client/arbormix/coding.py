@@ -241,7 +241,10 @@ def as_table(rows: Any) -> Any:
         return np.atleast_2d(np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows))
     if all(isinstance(row, Mapping) for row in rows):
         named = [dict(zip(map(str, row), row.values(), strict=True)) for row in rows]
-        return pd.DataFrame(named, dtype=object)
+        # From mappings pandas would build each column on its own, which is slow for wide rows.
+        names = list(dict.fromkeys(name for row in named for name in row))
+        cells = objects(row.get(name, np.nan) for row in named for name in names)
+        return pd.DataFrame(cells.reshape(len(named), len(names)), columns=names, dtype=object)
     return np.atleast_2d(np.array(rows, object))
 
 
