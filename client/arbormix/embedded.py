@@ -60,7 +60,8 @@ def environment_with(settings: Mapping[str, object]) -> dict[str, str]:
 
 
 def _start(folder: DataFolder, workers: int | None) -> tuple[subprocess.Popen[bytes], Owner]:
-    settings = {"data_dir": folder.path, "host": "127.0.0.1", "port": 0, "workers": workers}
+    private = {"host": "127.0.0.1", "port": 0, "scheduler": ""}  # Whatever the environment says.
+    settings = {**private, "data_dir": folder.path, "workers": workers}
     read_end, write_end = os.pipe()
     with os.fdopen(read_end) as ready, folder.log.open("a+") as log:
         log_start = log.tell()

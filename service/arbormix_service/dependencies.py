@@ -1,17 +1,20 @@
 """What routes can ask for, as annotated parameter types."""
 
+import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import anyio
+from anyio import to_thread
 from fastapi import Depends, Header, Query, Request
 
 from arbormix_service.catalogue import Catalogue
 from arbormix_service.runner import JobRunner
 from arbormix_service.settings import Settings
+
+_BATCH_BYTES = 1 << 21
 
 FILE_BODY = {
     "requestBody": {
@@ -59,9 +62,12 @@ class _Paging:
 Paging = Annotated[_Paging, Depends()]
 
 
-def _scratch_folder(settings: SettingsDep) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=settings.folder.spool) as folder:
+async def _scratch_folder(settings: SettingsDep) -> AsyncIterator[Path]:
+    folder = tempfile.mkdtemp(dir=settings.folder.spool)
+    try:
         yield Path(folder)
+    finally:
+        await to_thread.run_sync(shutil.rmtree, folder)
 
 
 ScratchFolder = Annotated[Path, Depends(_scratch_folder)]
@@ -69,24 +75,17 @@ ScratchFolder = Annotated[Path, Depends(_scratch_folder)]
 
 
 async def spool(request: Request, folder: ScratchFolder) -> Path:
-    """Stream the body to a file."""
+    """Stream the body to a file. Only a large batch is worth the trip to a thread."""
     request.state.body_limit = "max_upload_bytes"
-    path = folder / "body"
-    async with await anyio.open_file(path, "wb") as file:
-        async for piece in _gathered(request.stream()):
-            await file.write(piece)
+    path, batch = folder / "body", bytearray()
+    with path.open("wb") as file:
+        async for piece in request.stream():
+            batch += piece
+            if len(batch) >= _BATCH_BYTES:
+                await to_thread.run_sync(file.write, batch)
+                batch.clear()
+        file.write(batch)
     return path
 
 
 SpooledBody = Annotated[Path, Depends(spool)]
-
-
-async def _gathered(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """Pieces large enough to be worth a trip to a thread."""
-    waiting: list[bytes] = []
-    async for piece in pieces:
-        waiting.append(piece)
-        if len(waiting) == 16:
-            yield b"".join(waiting)
-            waiting.clear()
-    yield b"".join(waiting)

@@ -1,6 +1,7 @@
 """The service's settings. Each is read from the environment variable ARBORMIX_ + its name."""
 
 import re
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -41,7 +42,7 @@ class Settings(BaseSettings):
     model_cache_bytes: Bytes = 2 << 30
     limits: Limits = Field(default_factory=Limits)
 
-    @property
+    @cached_property
     def folder(self) -> DataFolder:
         return DataFolder(self.data_dir)
 

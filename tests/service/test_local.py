@@ -28,7 +28,8 @@ def owner(tmp_path_factory):
     folder = tmp_path_factory.mktemp("owner")
     np.save(folder / "table.npy", chain(400, 12))
     command = (sys.executable, "-c", OWNER, folder / "data", folder / "table.npy")
-    with Node(folder / "log", *command) as node:
+    elsewhere = {"ARBORMIX_SCHEDULER": "tls://127.0.0.1:1"}  # Which `local()` must ignore.
+    with Node(folder / "log", *command, **elsewhere) as node:
         wait_until(lambda: node.says("learned"))
         node.data_dir, node.family = folder / "data", node.process.children(recursive=True)
         yield node

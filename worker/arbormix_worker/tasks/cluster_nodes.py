@@ -82,6 +82,7 @@ def run_worker(spec: WorkerSpec) -> None:
         await worker.finished()
         os._exit(0)  # A task that is still running has nobody to give its result to.
 
+    os.nice(10)  # Queries on this host come first.
     gc.freeze()  # Collections would otherwise copy the pages shared with the template.
     # Under any other method, Blosc's lock is a named semaphore that a killed worker would leak.
     multiprocessing.set_start_method("fork", force=True)
