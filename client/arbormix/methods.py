@@ -99,7 +99,8 @@ class Patchwork(Options):
 
     method: Literal["patchwork"] = "patchwork"
     trees: Trees = 20
-    block_size: int = Field(300, ge=2, description="About this many variables a block")
+    block_size: int = Field(400, ge=2, le=10**9, description="About this many variables a block")
+    width: int = Field(1, ge=1, le=12, description="The most that a block's treewidth may be")
 
 
 class Treewidth(Options):

@@ -3,8 +3,9 @@
 from functools import partial
 
 from arbormix.methods import Treewidth
-from arbormix_worker.learn.chow_liu import spanning_tree
-from arbormix_worker.learn.learned import Learned, even_mixture
+from arbormix_worker.learn.chow_liu import find_tree, spanning_tree
+from arbormix_worker.learn.em import find_mixture
+from arbormix_worker.learn.learned import Learned, even_mixture, fit
 from arbormix_worker.learn.nesting import bag_components
 from arbormix_worker.learn.wide.limits import Limits, limits_for
 from arbormix_worker.learn.wide.search import (
@@ -66,8 +67,20 @@ def networks(
     count: int,
     stream: tuple[int, ...],
 ) -> Pending[list[Structure]]:
-    """The network of all rows, and then those of bootstrap replicates, on one scan's candidates."""
+    """`bagged_networks` on one scan's candidates."""
     start = runner.submit(start_from, found, sample.n_variables)
+    return bagged_networks(runner, sample, start, limits, count, stream)
+
+
+def bagged_networks(
+    runner: Runner,
+    sample: Sample,
+    start: Pending[Start],
+    limits: Limits,
+    count: int,
+    stream: tuple[int, ...],
+) -> Pending[list[Structure]]:
+    """The network of all rows, and then those of bootstrap replicates."""
     find = partial(_find_replicate_network, sample=sample, limits=limits, stream=stream)
     return runner.each(find, range(count), network_seconds(sample, limits.width), start)
 

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from arbormix_worker.arrays import Floats, Indices, signed
+from arbormix_worker.arrays import Bools, Floats, Indices, signed
 from arbormix_worker.compiled import kernel
 from arbormix_worker.learn.wide.limits import Limits
 
@@ -48,9 +48,9 @@ def _fill(
 
 @kernel
 def elimination_order(
-    first: Indices, second: Indices, worth: Floats, n_states: Indices, limits: Limits
+    first: Indices, second: Indices, worth: Floats, last: Bools, n_states: Indices, limits: Limits
 ) -> Indices:
-    """An edge that is listed more than once has the sum of its values."""
+    """An edge that is listed again adds to its value. `last` nodes go when alone."""
     n_nodes = len(n_states)
     values = {-1: 0.0}
     adjacent = [[node] for node in range(n_nodes)]
@@ -71,7 +71,7 @@ def elimination_order(
             heappush(cheapest, (values[key], key))
         joining.clear()
         for node in changed:
-            if 0 <= degree[node] <= limits.width:
+            if 0 <= degree[node] <= (0 if last[node] else limits.width):
                 near = _neighbours(values, adjacent[node], node)
                 fill = _fill(values, near, node, n_states, limits.most_cells)
                 if fill >= 0:

@@ -35,10 +35,14 @@ SCAN = Wanted(neighbours=CANDIDATES)
 
 
 class Start(NamedTuple):
-    """Each variable's `candidates` for parents, best first and padded with -1, and a first order."""
+    """Each variable's `candidates` for parents, padded with -1, and its `place` in a first order.
+
+    A variable with one of the `anchors` gets that as its only parent, and is eliminated last.
+    """
 
     candidates: Indices
     place: Floats
+    anchors: Indices
 
 
 def start_from(found: Found, n_variables: int) -> Start:
@@ -52,7 +56,8 @@ def start_from(found: Found, n_variables: int) -> Start:
     # In a tight cluster the best neighbours never lead out of it, but the tree's edges do.
     parents, elimination = orient(found.forest, n_variables)
     candidates[:, -1] = np.where((candidates == parents).any(axis=1), -1, parents[:, 0])
-    return Start(candidates, np.argsort(elimination[::-1]).astype(np.float64))
+    place = np.argsort(elimination[::-1]).astype(np.float64)
+    return Start(candidates, place, np.full(n_variables, -1, np.int32))
 
 
 def find_network(
@@ -75,7 +80,7 @@ def assemble(
     sample: Sample, start: Start, limits: Limits, parts: Sequence[Choices] = ()
 ) -> Structure:
     """Steps 2 to 5. With no choices, the order of `start` stands: several times quicker."""
-    table, (candidates, place) = load_table(sample), start
+    table, (candidates, place, anchors) = load_table(sample), start
     planned = np.zeros(len(place), np.int32)
     if parts:
         place, planned = anneal(join_choices(parts), candidates, place)
@@ -83,9 +88,12 @@ def assemble(
     rows = list_rows(table, np.ones(len(place), bool))
     family = empty_family(rows, limits.most_cells)
     wanted = grow(rows, family, plan, limits)
-    elimination = elimination_order(*_moral_edges(wanted), rows.n_states, limits)
+    elimination = elimination_order(*_moral_edges(wanted), anchors >= 0, rows.n_states, limits)
+    elimination = elimination[np.argsort(anchors[elimination] >= 0, kind="stable")]
     cliques = empty_cliques(elimination, rows.n_states, limits.width)
-    return Structure(grow(rows, family, plan, limits, cliques).parents, elimination)
+    parents = grow(rows, family, plan, limits, cliques).parents
+    np.copyto(parents[:, 0], anchors, where=anchors >= 0)
+    return Structure(parents, elimination)
 
 
 def _list_choices(variables: range, sample: Sample, start: Start, limits: Limits) -> list[Choices]:
