@@ -115,6 +115,18 @@ class Treewidth(Options):
     trees: Trees = 1
 
 
+class Committee(Options):
+    """The average of several mixtures that have one network for each latent class."""
+
+    kinds = ("discrete",)
+
+    method: Literal["committee"] = "committee"
+    pseudocount: float = Field(0.1, ge=0, le=1e6, description="Added to each count")
+    components: Components = 8
+    runs: int = Field(10, ge=1, le=100, description="Mixtures that are averaged")
+    width: int = Field(4, ge=1, le=12, description="The most that the treewidth may be")
+
+
 class FactorTree(Options):
     """Latent factors plus a Gaussian forest."""
 
@@ -145,6 +157,7 @@ Method = Annotated[
     | TwoLevel
     | Patchwork
     | Treewidth
+    | Committee
     | FactorTree
     | Pooled,
     Field(discriminator="method"),
