@@ -85,6 +85,14 @@ def edges(coder: Coder, reply: Message) -> pd.DataFrame:
     return pd.DataFrame(ends | {"weight": reply["weight"], "support": reply["support"]})
 
 
+def walk_sums(reply: Message) -> pd.DataFrame:
+    sums = reply["walk_sum"]
+    columns = {"length": np.arange(len(sums)), "walk_sum": sums, "total": sums.cumsum()}
+    frame = pd.DataFrame(columns | {"bound": reply["bound"]})
+    frame.attrs["covariance"] = reply["covariance"]
+    return frame
+
+
 def most_probable(coder: Coder, reply: Message) -> MostProbable:
     values = coder.values(reply["row"]).tolist()
     assignment = dict(zip(coder.variables.names.tolist(), values, strict=True))

@@ -1,7 +1,7 @@
 """The entry point to a service: upload tables, learn models, and find them again."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -18,6 +18,7 @@ from arbormix.reading import UploadOptions
 from arbormix.schemas import DatasetRecord, JobRecord, ModelRecord, parse_method, validated
 from arbormix.sending import table_body
 from arbormix.transport import Transport
+from arbormix.wire import PACKED, pack
 
 
 class Client:
@@ -67,8 +68,7 @@ class Client:
         for numbers in a discrete table. `weights` is a column's name, or a weight for each row.
         `reader` takes the fields of `arbormix.reading.ReaderOptions`.
         """
-        if name is None and isinstance(data, str | os.PathLike):
-            name = Path(data).name.encode(errors="replace").decode()[:200]
+        name = _file_name(data) if name is None else name
         given = {"name": name, "kind": kind, "states": states, "bins": bins, "weights": weights}
         options = validated(UploadOptions, given | reader)
         body = table_body(data, options)
@@ -81,6 +81,27 @@ class Client:
             content=lambda: with_progress(body, "upload", body.size),
         )
         return Dataset(self._transport, record)
+
+    def upload_gaussian(
+        self, precision: Any, potential: Any = None, *, names: Iterable[Any] | None = None
+    ) -> Model:
+        """Store the Gaussian whose density is proportional to exp(h'x - x'Jx / 2).
+
+        `precision`, J, is a scipy sparse matrix, an array or a Matrix Market file. `potential`, h,
+        is a vector, a mapping by name or such a file, and by default zero.
+        """
+        from arbormix.gaussians import gaussian_message  # Only this call needs scipy.
+
+        message = gaussian_message(precision, potential, names)
+        record = self._transport.record(
+            ModelRecord,
+            "POST",
+            "/v1/models/gaussian",
+            params={"name": _file_name(precision)},
+            headers={"Content-Type": PACKED},
+            content=lambda: pack(message),
+        )
+        return Model(self._transport, record)
 
     def submit(self, dataset: Any, method: str = "auto", *, seed: int = 0, **options: Any) -> Job:
         """Queue a job. `dataset` is a `Dataset`, or anything that `upload` takes."""
@@ -134,6 +155,12 @@ def _path(collection: str, id: str) -> str:
     if not str(id).isalnum():
         raise NotFoundError(f"no {collection[:-1]} has the id {id!r}")
     return f"/v1/{collection}/{id}"
+
+
+def _file_name(data: Any) -> str | None:
+    if not isinstance(data, str | os.PathLike):
+        return None
+    return Path(data).name.encode(errors="replace").decode()[:200]
 
 
 def _python(value: Any) -> Any:

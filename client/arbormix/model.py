@@ -16,6 +16,7 @@ from arbormix.errors import InvalidInputError
 from arbormix.reading import ReaderOptions
 from arbormix.schemas import ModelRecord, validated
 from arbormix.sending import table_body
+from arbormix.solvers import Diagnosis, Solver, SolverOptions
 from arbormix.transport import Transport
 from arbormix.wire import PACKED, WARNING_HEADER, Message, VariablesDocument, pack, unpack
 from arbormix.writing import write_whole
@@ -67,10 +68,18 @@ class Model:
         evidence: Evidence = None,
         targets: Iterable[Any] | None = None,
         *,
+        solver: Solver = "auto",
         unknown: Unknown = "error",
+        **options: Any,
     ) -> pd.DataFrame:
-        """Each target's posterior: `variable, state, probability`, or `variable, mean, sd`."""
-        reply = self._ask_given("marginals", evidence, unknown, targets=self._indices(targets))
+        """Each target's posterior: `variable, state, probability`, or `variable, mean, sd`.
+
+        A sparse Gaussian model takes a `solver`, with the `options` of `solvers.SolverOptions`.
+        Its `attrs["report"]` tells how it was solved, and the error of any inexact variances.
+        """
+        chosen = validated(SolverOptions, {"solver": solver, **options})
+        fields = {"targets": self._indices(targets), **chosen.model_dump(exclude_defaults=True)}
+        reply = self._ask_given("marginals", evidence, unknown, **fields)
         frame = answers.marginals(self._coder, reply)
         if "report" in reply:
             frame.attrs["report"] = reply["report"]
@@ -167,11 +176,26 @@ class Model:
         reply, _ = self._ask_rows("evaluate", rows, reader, seed=seed, unknown=unknown)
         return answers.evaluation(reply)
 
+    def diagnose(self, *, limit_radius: bool = False) -> Diagnosis:
+        """Whether belief propagation can be trusted on a sparse Gaussian model, or on one tree."""
+        return Diagnosis(**self._ask("diagnose", limit_radius=limit_radius)["diagnosis"])
+
+    def walk_sums(
+        self, source: Any, target: Any, length: int = 20, evidence: Evidence = None
+    ) -> pd.DataFrame:
+        """One covariance of a walk-summable model, split by the length of the walks.
+
+        Gives `length, walk_sum, total, bound`: `total` is within `bound` of `attrs["covariance"]`.
+        """
+        ends = {"source": str(source), "target": str(target), "length": length}
+        return answers.walk_sums(self._ask_given("walk-sums", evidence, "error", **ends))
+
     def export(self, path: str | os.PathLike[str], *, tree: int | None = None) -> Path:
         """Write the model in the format of the path's suffix.
 
         `.zip` is the whole model, for `Client.import_model`. `.graphml` is its edges. `.bif` and
         `.uai` hold one tree: the first, or number `tree`. `.bif.zip` and `.uai.zip` hold them all.
+        `.mtx` is the precision matrix of a sparse Gaussian model, or of one Gaussian tree.
         """
         target = Path(path).expanduser()
         suffixes = [suffix.lower() for suffix in target.suffixes[-2:]]

@@ -12,11 +12,13 @@ from arbormix.errors import ArbormixError
 COMMANDS = {
     "demo": "learn and query a generated power-grid table",
     "upload": "store a table as a dataset",
+    "upload-gaussian": "store a sparse precision matrix as a model",
     "learn": "learn a model from a file or a dataset",
     "query": "ask a model about its variables, given evidence",
     "impute": "fill the gaps in a table",
     "sample": "draw rows from a model",
     "evaluate": "score a model on held-out rows",
+    "diagnose": "tell if belief propagation can be trusted on a Gaussian model",
     "export": "write a model to a file",
     "datasets": "list, show or delete datasets",
     "jobs": "list, show, follow, cancel or delete jobs",
@@ -53,7 +55,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name == chosen:
-            module = import_module(f"{__name__}.{name}")
+            module = import_module(f"{__name__}.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser

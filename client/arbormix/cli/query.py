@@ -8,13 +8,19 @@ from typing import Any
 import pandas as pd
 
 from arbormix.cli import asking
-from arbormix.cli.common import connect
+from arbormix.cli.common import add_model_options, connect, given
 from arbormix.errors import InvalidInputError
 from arbormix.model import Model
+from arbormix.solvers import SolverOptions
+from arbormix.wire import dumps
 
 
 def _marginals(model: Model, args: argparse.Namespace) -> pd.DataFrame:
-    return model.marginals(targets=args.targets, **_evidence(model, args))
+    options = given(args, SolverOptions) | _evidence(model, args)
+    frame = model.marginals(targets=args.targets, **options)
+    if report := frame.attrs.get("report"):
+        print(dumps(report).decode(), file=sys.stderr)
+    return frame
 
 
 def _joint(model: Model, args: argparse.Namespace) -> pd.DataFrame:
@@ -59,9 +65,18 @@ def _edges(model: Model, args: argparse.Namespace) -> pd.DataFrame:
     return model.edges(args.tree)
 
 
+def _walk_sums(model: Model, args: argparse.Namespace) -> pd.DataFrame:
+    if len(ends := _needed(args, "targets")) > 2:
+        raise InvalidInputError("walk-sums takes two --targets, or one for a variance")
+    options = given(args, SolverOptions) | {"evidence": asking.pairs(args.evidence, model)}
+    frame = model.walk_sums(ends[0], ends[-1], **options)
+    print(f"covariance {frame.attrs['covariance']:.10g}", file=sys.stderr)
+    return frame
+
+
 # Each question's answer, and the inputs that it takes.
 QUESTIONS: dict[str, tuple[Callable[[Model, argparse.Namespace], Any], set[str]]] = {
-    "marginals": (_marginals, {"evidence", "targets"}),
+    "marginals": (_marginals, {"evidence", "targets", *SolverOptions.model_fields}),
     "joint": (_joint, {"evidence", "targets"}),
     "most-probable": (_most_probable, {"evidence"}),
     "total": (_total, {"evidence", "targets", "weights"}),
@@ -69,6 +84,7 @@ QUESTIONS: dict[str, tuple[Callable[[Model, argparse.Namespace], Any], set[str]]
     "anomalies": (_anomalies, {"rows"}),
     "intervals": (_intervals, {"rows"}),
     "edges": (_edges, {"tree"}),
+    "walk-sums": (_walk_sums, {"evidence", "targets", "length"}),
 }
 
 
@@ -87,13 +103,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     asking.add_unknown(parser)
     asking.add_output(parser)
     asking.add_reader(parser)
+    add_model_options(parser.add_argument_group("solving a sparse Gaussian"), SolverOptions)
 
 
 def run(args: argparse.Namespace) -> None:
     answer, taken = QUESTIONS[args.question]
     for name in sorted(set().union(*(inputs for _, inputs in QUESTIONS.values())) - taken):
-        if getattr(args, name) not in (None, []):
-            raise InvalidInputError(f"{args.question} takes no --{name}")
+        if getattr(args, name, None) not in (None, []):
+            raise InvalidInputError(f"{args.question} takes no --{name.replace('_', '-')}")
     with connect(args) as client:
         result = answer(asking.find_model(client, args.model), args)
     if isinstance(result, pd.DataFrame):

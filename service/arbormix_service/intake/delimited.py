@@ -29,7 +29,7 @@ _MOST_FOOTER_LINES = 100
 
 
 def read_delimited(file: IO[bytes], request: Request) -> Sheet:
-    encoding = request.options.encoding or _encoding(file)
+    encoding = request.options.encoding or find_encoding(file)
     try:
         stream = io.TextIOWrapper(file, encoding)
     except LookupError:
@@ -41,7 +41,7 @@ def read_delimited(file: IO[bytes], request: Request) -> Sheet:
         raise InvalidInputError(f"the file is not all in {encoding}; pass encoding=") from None
 
 
-def _encoding(file: IO[bytes]) -> str:
+def find_encoding(file: IO[bytes]) -> str:
     sample = file.read(_SAMPLE_BYTES)
     file.seek(0)
     if len(sample) == _SAMPLE_BYTES:  # The sample must end with a whole character.

@@ -28,7 +28,7 @@ from arbormix_service.intake.limits import Limits
 from arbormix_service.intake.sheet import Request, Sheet
 from arbormix_service.intake.workbooks import check_workbook, read_workbook
 
-_GZIP, _ZIP, _XLS, _PARQUET, _NPY = (
+GZIP, _ZIP, _XLS, _PARQUET, _NPY = (
     b"\x1f\x8b",
     b"PK\x03\x04",
     b"\xd0\xcf\x11\xe0",
@@ -55,7 +55,7 @@ def detach_options(path: Path, options: UploadOptions, limits: Limits) -> Upload
             return options
         limits.check("piece_bytes", size, "the states and weights")
         file.seek(end - size)
-        with _refusing_damage():
+        with refusing_damage():
             options = UploadOptions.model_validate(dict(options) | json.loads(file.read(size)))
     os.truncate(path, end - size)
     return options
@@ -72,7 +72,7 @@ def scratch_cells(path: Path, limits: Limits) -> Iterator[Cells]:
 
 
 def read_sheet(path: Path, request: Request) -> Sheet:
-    with ExitStack() as stack, _refusing_damage():
+    with ExitStack() as stack, refusing_damage():
         sheet = _Opener(request, stack, path.parent).read(stack.enter_context(path.open("rb")), 0)
     if not sheet.textual:
         given = [name for name in _TEXT_OPTIONS if getattr(request.options, name) is not None]
@@ -84,7 +84,7 @@ def read_sheet(path: Path, request: Request) -> Sheet:
 
 
 @contextmanager
-def _refusing_damage() -> Iterator[None]:
+def refusing_damage() -> Iterator[None]:
     try:
         yield
     except ArbormixError:
@@ -106,7 +106,7 @@ class _Opener:
             raise InvalidInputError("the file is packed too many times; unpack it first")
         magic = file.read(len(FRAME_MAGIC))
         file.seek(0)
-        if magic.startswith(_GZIP):
+        if magic.startswith(GZIP):
             inner = cast(IO[bytes], gzip.GzipFile(fileobj=file))
             return self.read(self.stack.enter_context(inner), depth + 1)
         if magic.startswith(_NPY):

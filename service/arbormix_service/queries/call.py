@@ -25,6 +25,7 @@ from arbormix_service.queries.base import OnRows, Query
 from arbormix_service.queries.given import Given
 from arbormix_service.queries.lanes import PAUSE
 from arbormix_service.settings import Settings
+from arbormix_worker.models.gaussian.sparse.views import is_sparse
 
 _SHORT_BODY_BYTES = 1 << 21
 _IN_MEMORY_BYTES = 1 << 22
@@ -50,7 +51,7 @@ class Call:
                 yield PAUSE
             model, coder, model_bytes = cache.get(model_id)
             query, given = self._read(coder)
-            short = query.is_short(given, model_bytes)
+            short = query.is_short(given, model_bytes) and not is_sparse(model.distribution)
             reply = {name: value for name, value in given.echo.items() if value is not None}
             if not short:
                 yield PAUSE

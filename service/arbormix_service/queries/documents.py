@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from arbormix.solvers import Diagnosis
 from arbormix.variables import State
 
 Number = float | Literal["Infinity", "-Infinity"]
@@ -73,6 +74,22 @@ class Edge(BaseModel):
 
 class EdgeTable(BaseModel):
     edges: list[Edge]
+
+
+class Diagnosed(BaseModel):
+    diagnosis: Diagnosis
+
+
+class Walks(BaseModel):
+    length: int
+    walk_sum: float = Field(description="Of the walks of this length")
+    total: float = Field(description="Of the walks up to this length")
+    bound: float = Field(description="On what all longer walks add")
+
+
+class WalkSums(BaseModel):
+    walks: list[Walks]
+    covariance: float
 
 
 class Scores(BaseModel):

@@ -10,6 +10,7 @@ from pydantic import Field
 from arbormix import answers
 from arbormix.coding import Array, Coder, check_cells, slices
 from arbormix.errors import InvalidInputError, LimitError
+from arbormix.solvers import SolverOptions
 from arbormix.wire import Message
 from arbormix_service.queries import documents
 from arbormix_service.queries.base import (
@@ -25,8 +26,10 @@ from arbormix_service.queries.base import (
     parts,
 )
 from arbormix_service.queries.given import Given
+from arbormix_service.queries.walks import Diagnose, WalkSums
 from arbormix_worker.evaluation import evaluate
 from arbormix_worker.models.distribution import JointMoments, Moments
+from arbormix_worker.models.gaussian.sparse.views import in_own_units
 from arbormix_worker.models.model import Model
 
 MAX_SAMPLE_CELLS = 250_000_000
@@ -118,13 +121,21 @@ class Evaluate(OnRows):
         return {name: reply[name] for name in documents.Scores.model_fields}
 
 
-class Marginals(OnTargets):
+class Marginals(OnTargets, SolverOptions):
     """The posterior of each target, or of every variable."""
 
     path, reply, table = "marginals", documents.Posteriors, "marginals"
 
+    def is_short(self, given: Given, model_bytes: int) -> bool:
+        return self.solver == "auto" and super().is_short(given, model_bytes)
+
     def pieces(self, model: Model, given: Given) -> Iterator[Message]:
-        result = model.distribution.marginals(given.evidence(), targets := given.targets())
+        evidence, targets = given.evidence(), given.targets()
+        if self.solver == "auto":
+            result = model.distribution.marginals(evidence, targets)
+        else:
+            gaussian = in_own_units(model.distribution, f"the solver {self.solver}")
+            result = gaussian.marginals(evidence, targets, self)
         fields = result._asdict() if isinstance(result, Moments) else {"probability": result}
         yield fields | {"targets": targets}
 
@@ -235,6 +246,8 @@ QUERIES: tuple[type[Query], ...] = (
     Anomalies,
     Edges,
     Evaluate,
+    Diagnose,
+    WalkSums,
 )
 
 

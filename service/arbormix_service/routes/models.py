@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import FileResponse
 
 from arbormix.schemas import ModelRecord, Page
-from arbormix.wire import WARNING_HEADER, VariablesDocument
+from arbormix.wire import PACKED, WARNING_HEADER, VariablesDocument
 from arbormix_service.catalogue import Catalogue
 from arbormix_service.dependencies import (
     FILE_BODY,
@@ -17,6 +17,7 @@ from arbormix_service.dependencies import (
     SettingsDep,
     SpooledBody,
 )
+from arbormix_service.intake.precisions import GaussianReader, GaussianUpload
 from arbormix_service.model_cache import ModelCache
 from arbormix_worker.exchange.archive import read_archive
 from arbormix_worker.exchange.export import Format, export
@@ -37,6 +38,13 @@ async def _cache(request: Request) -> ModelCache:
 
 
 CacheDep = Annotated[ModelCache, Depends(_cache)]
+Name = Annotated[str | None, Query(max_length=200)]
+
+_GAUSSIAN_BODY = {
+    "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+    "application/json": {"schema": GaussianUpload.model_json_schema()},
+    PACKED: {"schema": {"type": "string", "format": "binary"}},
+}
 
 
 @router.get("")
@@ -50,11 +58,31 @@ def import_model(
     catalogue: CatalogueDep,
     settings: SettingsDep,
     key: IdempotencyKey = None,
-    name: Annotated[str | None, Query(max_length=200)] = None,
+    name: Name = None,
 ) -> ModelRecord:
     """Store the model in a .zip that was exported whole. The file is the body."""
-    model = read_archive(body, settings.model_cache_bytes)
+    return _store(catalogue, read_archive(body, settings.model_cache_bytes), name, key)
 
+
+@router.post(
+    "/gaussian",
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": _GAUSSIAN_BODY}},
+)
+def upload_gaussian(
+    request: Request,
+    body: SpooledBody,
+    catalogue: CatalogueDep,
+    settings: SettingsDep,
+    key: IdempotencyKey = None,
+    name: Name = None,
+) -> ModelRecord:
+    """Store a Gaussian given by its precision matrix. A Matrix Market file may be the body."""
+    reader = GaussianReader(settings.limits, settings.model_cache_bytes, settings.max_json_bytes)
+    return _store(catalogue, reader.read(body, request.headers.get("content-type", "")), name, key)
+
+
+def _store(catalogue: Catalogue, model: Model, name: str | None, key: str | None) -> ModelRecord:
     def write(id: str, url: str) -> ModelRecord:
         write_model(url, model)
         return ModelRecord(

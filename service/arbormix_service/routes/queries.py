@@ -12,6 +12,7 @@ from arbormix_service.queries import replies
 from arbormix_service.queries.base import OnRows, Query
 from arbormix_service.queries.call import Call
 from arbormix_service.queries.kinds import QUERIES, Edges
+from arbormix_service.queries.walks import Diagnose
 
 router = APIRouter(prefix="/models", tags=["queries"])
 
@@ -65,3 +66,4 @@ def _request_schema(kind: type[Query], method: str) -> dict[str, Any]:
 for _kind in QUERIES:
     _add_route(_kind, "POST")
 _add_route(Edges, "GET")
+_add_route(Diagnose, "GET")

@@ -10,12 +10,13 @@ from arbormix.errors import InvalidInputError, LimitError, UnanswerableError
 from arbormix.variables import Variables
 from arbormix_worker.exchange.archive import new_zip, write_archive
 from arbormix_worker.exchange.graphml import graphml
+from arbormix_worker.exchange.matrix_market import write_precision
 from arbormix_worker.exchange.networks import bif, uai
 from arbormix_worker.models.discrete.mixture import DiscreteMixture, Network
 from arbormix_worker.models.edges import check_tree
 from arbormix_worker.models.model import Model
 
-Format = Literal["zip", "graphml", "bif", "uai", "bif.zip", "uai.zip"]
+Format = Literal["zip", "graphml", "mtx", "bif", "uai", "bif.zip", "uai.zip"]
 
 MAX_TABLES = 10_000_000
 """Trees times variables in one export of every tree."""
@@ -25,13 +26,15 @@ _NETWORKS: dict[str, Callable[[Variables, Network, str], Iterator[str]]] = {"bif
 
 def export(model: Model, path: Path, format: Format, tree: int | None = None) -> str | None:
     """Write the file. If it holds less of the model than was asked for, say so."""
-    if tree is not None and format.endswith("zip"):
+    if tree is not None and format.endswith(("zip", "mtx")):
         raise InvalidInputError(f"a .{format} holds every tree, so it takes no tree option")
     match format:
         case "zip":
             write_archive(path, model)
         case "graphml":
             _write(path.open("wb"), graphml(model.variables, model.distribution.edges(tree)))
+        case "mtx":
+            return write_precision(path, model.distribution)
         case "bif.zip" | "uai.zip":
             _write_every_tree(path, model, format.removesuffix(".zip"))
         case "bif" | "uai":

@@ -1,0 +1,1 @@
+"""Gaussian models given by a sparse precision matrix, and the solvers that answer them."""
