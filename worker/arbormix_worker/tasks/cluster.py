@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 _LOOPBACK = "127.0.0.1"
 _FIRST_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.01, 1.0
+_GATHERING_SECONDS = 10
 _SILENCE_SECONDS = 60
 
 
@@ -42,13 +43,14 @@ class ClusterStatus(NamedTuple):
 class Cluster:
     """A context manager. `worker_memory` is the limit of the smallest worker, once one is known."""
 
-    def __init__(self, store: str, address: str, key: str | None) -> None:
+    def __init__(self, store: str, address: str, key: str | None, expected: int = 1) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self.worker_memory: int | None = None
         self.status = self._no_scheduler = ClusterStatus(False, 0, f"the scheduler at {address}")
         self._store = store
         self._address = address
         self._key = key
+        self._expected = expected
         self._client: Client | None = None
         self._refusal = ""
         self._changed = threading.Condition()
@@ -106,10 +108,13 @@ class Cluster:
             limits = [worker["memory_limit"] for worker in identity["workers"].values()]
             self.worker_memory = min(filter(None, limits), default=self.worker_memory)
             self._refusal = "" if limits else self._refusal
-            missing = None if limits else f"a worker to join {self._address}{self._refusal}"
+            age = time.monotonic() - connected
+            # A job cuts its work to suit the workers that it finds, so let them all arrive first.
+            enough = len(limits) >= (self._expected if age < _GATHERING_SECONDS else 1)
+            missing = None if enough else f"a worker to join {self._address}{self._refusal}"
             self._publish(client, ClusterStatus(True, len(limits), missing))
             # Look often at first, when workers are about to join.
-            pause = _FIRST_LOOK_SECONDS + (time.monotonic() - connected) / 20
+            pause = _FIRST_LOOK_SECONDS + age / 20
             if self._closed.wait(min(pause, _LAST_LOOK_SECONDS)):
                 return
 
@@ -146,6 +151,6 @@ def embedded_cluster(store: str, n_workers: int | None, memory: int | None) -> I
     address = started.result(_SILENCE_SECONDS)
     n_workers, memory = share_of_host(n_workers, memory)
     spec = WorkerSpec(address, key, memory, _LOOPBACK)
-    with WorkerPool(spec, n_workers), Cluster(store, address, key) as cluster:
+    with WorkerPool(spec, n_workers), Cluster(store, address, key, n_workers) as cluster:
         cluster.worker_memory = memory
         yield cluster
