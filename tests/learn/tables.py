@@ -34,5 +34,5 @@ def stored(folder, table, timed=False):
 def learned(sample, options, runner=None):
     """The distribution that a method learns, and its details."""
     runner = runner or InlineRunner()
-    distribution, _, info = jobs.learn(runner, sample, options)
+    distribution, _, info, *_ = jobs.learn(runner, sample, options)
     return runner.result(distribution), info

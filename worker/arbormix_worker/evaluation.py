@@ -1,13 +1,14 @@
 """How well a model does on rows that it has not seen, beside simple baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from arbormix.errors import InvalidInputError, UnanswerableError
+from arbormix.errors import InvalidInputError
 from arbormix.variables import MISSING
 from arbormix_worker.arrays import Array, Bools, Codes, Floats
+from arbormix_worker.backtest import LEVEL, backtest
 from arbormix_worker.models.distribution import Distribution
 from arbormix_worker.models.model import Model
 
@@ -15,7 +16,13 @@ HIDDEN_SHARE = 0.1
 
 _CELLS_AT_ONCE = 1 << 22
 _TIE = 1e-9
-_BASELINES = {"independent": "independent columns", "tree": "a single tree"}
+_BASELINES = {
+    "independent": "independent columns",
+    "tree": "a single tree",
+    "interpolation": "interpolation in time",
+}
+_FITS = {"log_likelihood": 1, "imputation_accuracy": 1}
+_ERRORS = {"rmse": -1, "outage_rmse": -1}
 
 Scores = dict[str, dict[str, float]]
 
@@ -29,13 +36,15 @@ class Evaluation(NamedTuple):
 
 def evaluate(model: Model, rows: Array, seed: int) -> Evaluation:
     """Score the rows. The seed chooses the cells that are hidden and then imputed."""
-    if model.variables.kind != "discrete":
-        raise UnanswerableError("evaluate needs a discrete model")
-    if not (rows != MISSING).any():
+    discrete = model.variables.kind == "discrete"
+    if (rows == MISSING if discrete else np.isnan(rows)).all():
         raise InvalidInputError("evaluate needs rows with at least one observed value")
+    if not discrete:
+        scores = backtest(model, rows, seed)
+        return Evaluation(scores, f"{_summary(scores, _ERRORS)} {_coverage(scores)}")
     scored = {"model": model.distribution, **model.baselines}
     scores = {name: _discrete_scores(each, rows, seed) for name, each in scored.items()}
-    return Evaluation(scores, _summary(scores))
+    return Evaluation(scores, _summary(scores, _FITS))
 
 
 def _discrete_scores(distribution: Distribution, rows: Codes, seed: int) -> dict[str, float]:
@@ -65,8 +74,12 @@ def _count_right(distribution: Distribution, rows: Codes, hidden: Bools, scores:
     return int((distribution.impute(shown).rows == rows)[hidden].sum())
 
 
-def _summary(scores: Scores) -> str:
-    """Higher is better in every measure."""
+def _coverage(scores: Scores) -> str:
+    return f"Its {LEVEL:.0%} intervals hold {scores['model']['coverage']:.0%} of the hidden values."
+
+
+def _summary(scores: Scores, signs: Mapping[str, int]) -> str:
+    """`signs` has the measures to compare: 1 if higher is better, and -1 if lower is."""
     own = scores["model"]
     baselines = {
         _BASELINES.get(name, name): each for name, each in scores.items() if name != "model"
@@ -74,10 +87,10 @@ def _summary(scores: Scores) -> str:
     if not baselines:
         return "The model has no baselines to be compared with."
     losses = [
-        f"{name} in {measure.replace('_', ' ')} ({value:.6g} against {own[measure]:.6g})"
+        f"{name} in {measure.replace('_', ' ')} ({each[measure]:.6g} against {own[measure]:.6g})"
         for name, each in baselines.items()
-        for measure, value in each.items()
-        if value - _TIE * max(1, abs(value)) > own[measure]
+        for measure, sign in signs.items()
+        if sign * (each[measure] - own[measure]) > _TIE * max(sign, abs(own[measure]))
     ]
     if losses:
         return f"A baseline wins on these rows: {'; '.join(losses)}."

@@ -3,6 +3,7 @@
 import importlib
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from arbormix.errors import InvalidInputError
 from arbormix.methods import Options, Skeleton
 from arbormix.variables import Domain, Variables
+from arbormix_worker.learn.continuous.finishing import finish
 from arbormix_worker.learn.learned import Learned, fit_one
 from arbormix_worker.models.distribution import Distribution
 from arbormix_worker.models.model import Model
@@ -60,12 +62,19 @@ def run_job(
     runner: Runner, header: DatasetHeader, method: Options, model_url: str
 ) -> dict[str, Any]:
     """Learn and store a model, and give its `info`."""
-    sample = Sample.of(header)
-    with runner.step(0.95):
-        distribution, tree, details = learn(runner, sample, method)
-    info = {**method.model_dump(), "n_rows": header.n_rows, **details}
+    sample, continuous = Sample.of(header), header.kind == "continuous"
+    modelled = replace(sample, ranked=method.transform == "rank")
+    with runner.step(0.8 if continuous else 0.95):
+        learned = learn(runner, modelled, method)
+    distribution, ridge = learned.distribution, None
+    if continuous:
+        with runner.step(0.15, "calibrating"):
+            distribution, ridge = finish(runner, modelled, learned, method)
+            runner.wait([distribution, ridge])
+    info = {**method.model_dump(), "n_rows": header.n_rows, **learned.info}
     with runner.step(1, "storing the model"):
-        runner.result(runner.submit(_store, sample, distribution, tree, method, info, model_url))
+        parts = distribution, learned.tree, ridge
+        runner.result(runner.submit(_store, sample, *parts, method, info, model_url))
     return info
 
 
@@ -84,6 +93,7 @@ def _store(
     sample: Sample,
     distribution: Distribution,
     tree: Structure | None,
+    ridge: Distribution | None,
     method: Options,
     info: Mapping[str, Any],
     url: str,
@@ -91,5 +101,5 @@ def _store(
     structures = {"independent": orient(NO_EDGES, sample.n_variables), "tree": tree}
     baselines = {
         name: fit_one(sample, graph, method) for name, graph in structures.items() if graph
-    }
+    } | ({"ridge": ridge} if ridge else {})
     write_model(url, Model(read_dataset_variables(sample.header), distribution, info, baselines))

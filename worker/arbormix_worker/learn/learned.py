@@ -9,6 +9,7 @@ import numpy as np
 from arbormix.methods import Options
 from arbormix_worker.models.distribution import Distribution
 from arbormix_worker.models.fit import fit_distribution
+from arbormix_worker.models.gaussian.topology import Topology
 from arbormix_worker.models.structure import Ensemble, Structure
 from arbormix_worker.tasks.loading import load_table
 from arbormix_worker.tasks.runner import Pending, Runner
@@ -16,11 +17,17 @@ from arbormix_worker.tasks.sample import Sample
 
 
 class Learned(NamedTuple):
-    """`tree` is a single tree for `evaluate` to compare with; `info` is JSON for `model.info`."""
+    """`tree` is a single tree for `evaluate` to compare with; `info` is JSON for `model.info`.
+
+    A continuous model is calibrated by its `rehearsal`: the same model without the rows that
+    `holdout.split` holds out. Mixtures of plain forests need none. `topology` replaces its edges.
+    """
 
     distribution: Pending[Distribution]
     tree: Pending[Structure] | None
     info: Mapping[str, Any] = MappingProxyType({})
+    rehearsal: Pending[Distribution] | None = None
+    topology: Pending[Topology] | None = None
 
 
 def evenly(structures: Sequence[Structure]) -> Ensemble:

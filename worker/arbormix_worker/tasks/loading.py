@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
+from arbormix_worker.models.gaussian.ranks import Ranks
 from arbormix_worker.pairs.blocks import block_of
 from arbormix_worker.pairs.scorer import Block, Scorer
 from arbormix_worker.storage.datasets import read_table
@@ -51,8 +52,10 @@ def _load_block(sample: Sample, variables: range) -> Block:
 
 def _read(sample: Sample, variables: slice = slice(None)) -> Table:
     table = read_table(sample.header, variables)
-    values = table.values if sample.rows is None else table.values.take(sample.rows, axis=1)
-    return Table(values, table.n_states)
+    values = Ranks.of(table).scores(table.values.T)[0].T if sample.ranked else table.values
+    return Table(
+        values if sample.rows is None else values.take(sample.rows, axis=1), table.n_states
+    )
 
 
 def _cached(key: Hashable, read: Callable[[], T], size: Callable[[T], int]) -> T:

@@ -21,6 +21,8 @@ class Sample:
     mean_states: float
     rows: Offsets | None = None
     """If given, only these rows of the dataset exist, and `header.n_rows` counts them."""
+    ranked: bool = False
+    """Whether continuous values are replaced by their normal scores."""
 
     @classmethod
     def of(cls, header: DatasetHeader) -> Self:
@@ -46,9 +48,9 @@ class Sample:
         return hashlib.sha256(self.source[1] + self.row_weights.tobytes()).hexdigest()[:16]
 
     @property
-    def source(self) -> tuple[str, bytes]:
+    def source(self) -> tuple[str, bytes, bool]:
         """Equal for samples that have the same values, whatever their weights."""
-        return self.header.url, b"" if self.rows is None else self.rows.tobytes()
+        return self.header.url, b"" if self.rows is None else self.rows.tobytes(), self.ranked
 
     def reweighted(self, factors: Floats) -> Self:
         return replace(self, weights=self.row_weights * factors)

@@ -1,4 +1,4 @@
-"""The proof that arrays from outside are a Gaussian mixture which the kernels can follow."""
+"""The proof that arrays from outside are a Gaussian model which the kernels can follow."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from arbormix.errors import InvalidInputError
 from arbormix_worker.arrays import Array, Indices
+from arbormix_worker.models.gaussian.calibration import LEVELS
 
 Forms = Mapping[str, tuple[Any, tuple[int | None, ...]]]
 """Each array's type and shape, with None for an axis of any length."""
@@ -51,3 +52,28 @@ def check_mixture(arrays: Mapping[str, Array], n_variables: int, n_states: Indic
     turn = np.argsort(order)
     in_order = (np.take_along_axis(turn, parents, axis=1) > turn) | (parents < 0)
     require(in_order.all(), "a parent comes before its child")
+
+
+def check_calibration(arrays: Mapping[str, Array], n_variables: int) -> None:
+    n_shares, sums = np.size(arrays.get("shares", ())), np.shape(arrays.get("n_terms", ()))
+    shapes = {"shares": (n_shares,), "reach": (n_shares, len(LEVELS))}
+    shapes |= {"n_terms": (n_shares, None), "sum_factors": sums}
+    check_forms(arrays, {name: (np.float64, shape) for name, shape in shapes.items()})
+    positive = n_shares and all((array > 0).all() for array in arrays.values())
+    require(positive, "its calibration must be positive")
+
+
+def check_ranks(arrays: Mapping[str, Array], n_variables: int) -> None:
+    n_knots = np.size(arrays.get("grid", ()))
+    shapes = {"grid": (n_knots,), "knots": (n_variables, n_knots)}
+    check_forms(arrays, {name: (np.float64, shape) for name, shape in shapes.items()})
+    steps = np.diff(arrays["grid"])
+    require(n_knots > 1 and steps[0] > 0 and np.allclose(steps, steps[0]), "its grid is uneven")
+    require((np.diff(arrays["knots"]) >= 0).all(), "its knots must rise")
+
+
+def check_topology(arrays: Mapping[str, Array], n_variables: int) -> None:
+    each = np.size(arrays.get("weights", ())), n_variables
+    forms: Forms = {"parents": (np.int32, each), "information": (np.float64, each)}
+    check_forms(arrays, {**forms, "weights": (np.float64, each[:1])})
+    require((arrays["parents"] < n_variables).all(), "a parent is no variable")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from arbormix_worker.arrays import Array, Bools, Floats, Indices
+from arbormix_worker.arrays import Array, Bools, Floats
 from arbormix_worker.compiled import lean
 from arbormix_worker.models.gaussian.feedback import Feedback
 from arbormix_worker.models.gaussian.forest import Forest
@@ -125,12 +125,6 @@ class GaussianComponent:
         per_unit = sparse.diags_array(1 / self.scale)
         return sparse.csr_array(per_unit @ self.forest.precision @ per_unit)
 
-    def arcs(self) -> tuple[Indices, Indices, Floats]:
-        """The forest's parents, their children, and the mutual information of each pair."""
-        parents = self.forest.links.parents
-        children = np.flatnonzero(parents >= 0).astype(np.int32)
-        return parents[children], children, self.forest.information()[children]
-
     @property
     def _has_factors(self) -> bool:
         return bool(self.loadings.shape[1])
@@ -153,6 +147,8 @@ class GaussianComponent:
         return precision
 
     def _feedback(self, hidden: Bools) -> Feedback:
+        if hidden.all():
+            return Feedback(self._loadings, np.eye(self.loadings.shape[1]))
         coupling = self._coupling[hidden]
         return Feedback.of(self._factor_precision, coupling, self.forest.solve(hidden, coupling))
 

@@ -1,13 +1,13 @@
 """What all Gaussian models do alike, once they can give posterior moments."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import ndtri
 
-from arbormix_worker.arrays import Floats
-from arbormix_worker.models.distribution import Distribution, Filled, Intervals, Total
+from arbormix_worker.arrays import Floats, Indices
+from arbormix_worker.models.distribution import Distribution, Filled, Intervals, JointMoments, Total
 
 Through = Callable[[Floats, Floats], tuple[Floats, Floats]]
 """From normal variables' means and variances, as (rows, variables), to those of their images."""
@@ -26,6 +26,12 @@ class Continuous(Distribution):
     @abstractmethod
     def sums(self, weights: Floats, rows: Floats) -> tuple[Floats, Floats]:
         """(rows, sums): posterior means and variances of `weights @ x`. The rows' gaps agree."""
+
+    def joints(self, targets: Indices, evidence: Floats) -> tuple[Floats, list[JointMoments]]:
+        """The posterior as a mixture of normals: their weights, and the targets' moments."""
+        joint = self.joint(targets, evidence)
+        assert isinstance(joint, JointMoments)
+        return np.ones(1), [joint]
 
     def impute(self, rows: Floats, *, robust: bool = True) -> Filled:
         return Filled(self.moments(rows)[0])
@@ -49,3 +55,13 @@ def normal_reach(level: float | Floats) -> Floats:
     """The standard deviations, either side of the mean, that hold a probability."""
     reach: Floats = -ndtri((1 - level) / 2)
     return reach
+
+
+def merged(shares: Floats, parts: Sequence[JointMoments]) -> JointMoments:
+    """The moments of a mixture, from those of its parts."""
+    means = np.array([part.mean for part in parts])
+    mean = means[0] + shares @ (means - means[0])
+    covariance = (means - mean).T * shares @ (means - mean)
+    for share, part in zip(shares, parts, strict=True):
+        covariance += share * part.covariance
+    return JointMoments(mean, covariance)

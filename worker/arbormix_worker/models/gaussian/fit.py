@@ -73,7 +73,7 @@ def fit_gaussian(table: Table, ensemble: Ensemble) -> GaussianMixture:
             weights = own + whole * min(1.0, own.max() or 1.0)
         links.parents[k], links.order[k] = structure.parents[:, 0], structure.elimination
         forest = Links(*(part[k] for part in links))
-        means[k] = fit_links(table.values, weights, units, forest, LEAST_NOISE)
+        means[k], _ = fit_links(table.values, weights, units, forest)
     no_factors = np.empty((*shape, 0), np.float32)
     means = units.centre + units.scale * means
     return GaussianMixture(
@@ -81,11 +81,16 @@ def fit_gaussian(table: Table, ensemble: Ensemble) -> GaussianMixture:
     )
 
 
-def fit_links(values: Floats, weights: Floats, units: Units, links: Links, floor: float) -> Floats:
-    """Write the slopes and noises of `links`, and give the variables' means, all in `units`."""
+def fit_links(
+    values: Floats, weights: Floats, units: Units, links: Links, added: float = 0.0
+) -> tuple[Floats, Floats]:
+    """Write the slopes and noises of `links`, and give the means and variances, all in `units`.
+
+    The fit is to the values plus independent noise of variance `added`.
+    """
     means, variances = np.empty((2, len(values)))
-    _regress(values, weights, units, links, floor, means, variances)
-    return means
+    _regress(values, weights, units, links, float(added), means, variances)
+    return means, variances
 
 
 @reordered
@@ -113,7 +118,9 @@ def _measure(values: Floats, weights: Floats, centre: Floats, scale: Floats) -> 
 
 
 @reordered
-def _shared(values: Floats, weights: Floats, units: Units, child: int, parent: int) -> Shared:
+def _shared(
+    values: Floats, weights: Floats, units: Units, added: float, child: int, parent: int
+) -> Shared:
     ys, y_centre, per_y = values[child], units.centre[child], 1 / units.scale[child]
     xs, x_centre, per_x = values[parent], units.centre[parent], 1 / units.scale[parent]
     n_rows = mass = sum_y = square_y = sum_x = square_x = product = 0.0
@@ -132,8 +139,8 @@ def _shared(values: Floats, weights: Floats, units: Units, child: int, parent: i
     if mass == 0:
         return Shared(0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0)
     y, x = sum_y / mass, sum_x / mass
-    variances = max(0.0, square_y / mass - y * y), max(0.0, square_x / mass - x * x)
-    return Shared(n_rows, mass, y, variances[0], x, variances[1], product / mass - x * y)
+    of_y, of_x = max(0.0, square_y / mass - y * y), max(0.0, square_x / mass - x * x)
+    return Shared(n_rows, mass, y, of_y + added, x, of_x + added, product / mass - x * y)
 
 
 @lean
@@ -142,7 +149,7 @@ def _regress(
     weights: Floats,
     units: Units,
     links: Links,
-    floor: float,
+    added: float,
     means: Floats,
     variances: Floats,
 ) -> None:
@@ -153,12 +160,12 @@ def _regress(
     """
     for child in links.order[::-1]:
         parent = links.parents[child]
-        own = _shared(values, weights, units, child, child)
+        own = _shared(values, weights, units, added, child, child)
         slope, mean, noise = 0.0, own.mean, own.variance if units.varies[child] else 1.0
         if parent >= 0 and units.varies[child] and units.varies[parent]:
-            pair = _shared(values, weights, units, child, parent)
+            pair = _shared(values, weights, units, added, child, parent)
             enough = pair.n_rows >= min(_FEWEST_SHARED_ROWS, len(weights))
-            if enough and min(pair.variance, pair.parent_variance) > floor:
+            if enough and min(pair.variance, pair.parent_variance) > LEAST_NOISE:
                 slope = pair.covariance / pair.parent_variance
                 mean = pair.mean + slope * (means[parent] - pair.parent_mean)
                 noise = pair.variance - slope * pair.covariance
@@ -167,6 +174,6 @@ def _regress(
                     correlation *= 1 - 1 / pair.n_rows
                     slope = correlation * np.sqrt(own.variance / variances[parent])
                     mean, noise = own.mean, own.variance * (1 - correlation**2)
-        noise = max(noise, floor)
+        noise = max(noise, LEAST_NOISE)
         links.slope[child], links.noise[child], means[child] = slope, noise, mean
         variances[child] = noise + (slope**2 * variances[parent] if slope else 0.0)

@@ -10,13 +10,14 @@ from scipy import sparse
 
 from arbormix_worker.arrays import Array, Bools, Floats, Indices
 from arbormix_worker.models.distribution import EdgeList, Filled, JointMoments, Moments
-from arbormix_worker.models.edges import check_tree, merge_arcs
 from arbormix_worker.models.gaussian.checks import check_mixture
 from arbormix_worker.models.gaussian.component import GaussianComponent
-from arbormix_worker.models.gaussian.continuous import Continuous, Through
+from arbormix_worker.models.gaussian.continuous import Continuous, Through, merged
 from arbormix_worker.models.gaussian.forest import Forest
 from arbormix_worker.models.gaussian.messages import Links
+from arbormix_worker.models.gaussian.topology import Topology
 from arbormix_worker.models.mixture import NEGLIGIBLE, Mixture
+from arbormix_worker.models.structure import Structure
 
 _Answer = Callable[[GaussianComponent, Floats], tuple[Floats, Floats]]
 
@@ -101,7 +102,6 @@ class GaussianMixture(Mixture, Continuous):
         return merged(*self.joints(targets, evidence))
 
     def joints(self, targets: Indices, evidence: Floats) -> tuple[Floats, list[JointMoments]]:
-        """The posterior weights of the components that matter, and the targets' moments in each."""
         lines = sparse.eye_array(len(evidence), format="csr")[targets]
         shares = self._shares(evidence[None])[:, 0]
         (live,) = np.nonzero(shares > NEGLIGIBLE)
@@ -117,13 +117,14 @@ class GaussianMixture(Mixture, Continuous):
         return Filled(filled)
 
     def edges(self, tree: int | None = None) -> EdgeList:
-        if tree is not None:
-            check_tree(tree, len(self.weights))
-        arcs = [component.arcs() for component in self.components]
-        owner = np.repeat(np.arange(len(arcs)), [len(parents) for parents, _, _ in arcs])
-        wanted = np.ones(len(owner), bool) if tree is None else owner == tree
-        parent, child, information = map(np.concatenate, zip(*arcs, strict=True))
-        return merge_arcs(parent, child, information, self.weights[owner], wanted)
+        return self.topology().edges(tree)
+
+    def structure(self, k: int) -> Structure:
+        return Structure(self.links.parents[k, :, None], self.links.order[k])
+
+    def topology(self) -> Topology:
+        information = [component.forest.information() for component in self.components]
+        return Topology(self.links.parents, np.array(information), self.weights)
 
     def _shares(self, rows: Floats) -> Floats:
         return self.responsibilities(rows) if len(self.weights) > 1 else np.ones((1, len(rows)))
@@ -148,13 +149,3 @@ class GaussianMixture(Mixture, Continuous):
                     variance[at] = (1 - new) * variance[at] + new * own_variance
                     variance[at] += (np.sqrt(new * (1 - new)) * shift) ** 2
         return mean, variance
-
-
-def merged(shares: Floats, parts: Sequence[JointMoments]) -> JointMoments:
-    """The moments of a mixture, from those of its parts."""
-    means = np.array([part.mean for part in parts])
-    mean = means[0] + shares @ (means - means[0])
-    covariance = (means - mean).T * shares @ (means - mean)
-    for share, part in zip(shares, parts, strict=True):
-        covariance += share * part.covariance
-    return JointMoments(mean, covariance)

@@ -1,0 +1,138 @@
+"""The default method on continuous tables: whichever model predicts held-out values best.
+
+Likelihood would choose badly here. It rewards a tight fit to near-copies, while users ask for some
+variables given others.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from arbormix.methods import Auto, ChowLiu, Em, Options, Skeleton
+from arbormix_worker.learn import chow_liu, em, skeleton
+from arbormix_worker.learn.continuous.search import (
+    Search,
+    default_budget,
+    factor_counts,
+    fitter_of,
+    learn_settings,
+    most_factors,
+    trials_of,
+)
+from arbormix_worker.learn.continuous.trials import Trials
+from arbormix_worker.learn.holdout import Split, split
+from arbormix_worker.learn.learned import Learned, evenly, fit_one
+from arbormix_worker.models.distribution import Distribution
+from arbormix_worker.models.gaussian.fit import fit_gaussian
+from arbormix_worker.models.gaussian.topology import Topology
+from arbormix_worker.models.structure import Structure
+from arbormix_worker.pairs.sieve import Found, Wanted
+from arbormix_worker.tasks.loading import load_table
+from arbormix_worker.tasks.runner import Pending, Runner
+from arbormix_worker.tasks.sample import Sample
+from arbormix_worker.tasks.scanning import scan_pairs
+
+MARGIN = 0.99
+"""A model must have less than this share of one tree's error to be preferred to it."""
+
+_MIXTURE_SCAN_SECONDS = 0.02
+_ROWS_A_COMPONENT = 30
+_LEARNERS: dict[str, Callable[[Runner, Sample, Any], Learned]] = {
+    "chow_liu": chow_liu.learn,
+    "skeleton": skeleton.learn,
+    "em": em.learn,
+}
+
+
+class _Tried(NamedTuple):
+    options: Options
+    loss: float
+    rehearsal: Pending[Distribution]
+
+
+def learn(runner: Runner, sample: Sample, options: Auto) -> Learned:
+    """Whatever wins, the model's edges are those of bootstrap trees of the table itself."""
+    small = sample.scan_seconds < _MIXTURE_SCAN_SECONDS
+    bagging = Skeleton(seed=options.seed, trees=50 if small else 20, alpha=1)
+    with runner.step(0.2, "scanning pairs"):
+        found = scan_pairs(runner, sample, Wanted(neighbours=bagging.neighbours, alpha=1))
+    with runner.step(0.1, "growing trees"):
+        trees = skeleton.skeleton_trees(runner, sample, found, bagging)
+    topology = runner.submit(_topology, sample, trees)
+    tree = runner.submit(chow_liu.spanning_tree, found, sample.n_variables)
+    if sides := split(sample, options.seed):
+        return _choose(runner, sample, sides, found, tree, options)._replace(topology=topology)
+    distribution = runner.submit(fit_one, sample, tree, options)
+    return Learned(distribution, None, {"chosen": {"method": "chow_liu"}}, topology=topology)
+
+
+def _choose(
+    runner: Runner,
+    sample: Sample,
+    sides: Split,
+    found: Pending[Found],
+    tree: Pending[Structure],
+    options: Auto,
+) -> Learned:
+    budget, most = options.budget or default_budget(sample), most_factors(sample)
+    trials = runner.submit(trials_of, sample, sides, tree, options.seed)
+    training = fitter_of(runner, sides.training, found, tree, most)
+    with runner.step(0.1, "trying trees and mixtures"):
+        tried = _try_trees(runner, sides.training, tree, trials, options.seed, budget // 4)
+    search = Search(runner, training, trials, factor_counts(most), budget - len(tried))
+    with runner.step(0.5, "trying factors"):
+        if search.budget:
+            search.run(ridge=True)
+    listed = [_described(each.options) | {"error": each.loss} for each in tried]
+    listed += [
+        {"method": "factor_tree", **settings._asdict(), "error": loss}
+        for settings, loss in search.losses.items()
+    ]
+    to_beat = MARGIN * tried[0].loss
+    rival = min(tried, key=lambda each: to_beat if each is tried[0] else each.loss)
+    if search.losses and search.losses[search.best] < min(to_beat, rival.loss):
+        whole = fitter_of(runner, sample, found, tree, most)
+        learned = learn_settings(runner, whole, training, search.best, tree)
+        chosen = {"method": "factor_tree", **learned.info}
+    else:
+        if rival is tried[0]:
+            distribution = runner.submit(fit_one, sample, tree, options)
+        else:
+            distribution = _LEARNERS[rival.options.method](runner, sample, rival.options)[0]
+        learned = Learned(distribution, tree, rehearsal=rival.rehearsal)
+        chosen = _described(rival.options)
+    return learned._replace(info={"chosen": chosen, "candidates": listed})
+
+
+def _try_trees(
+    runner: Runner,
+    training: Sample,
+    tree: Pending[Structure],
+    trials: Pending[Trials],
+    seed: int,
+    budget: int,
+) -> list[_Tried]:
+    """One tree and, where they are cheap, mixtures: ever larger ones while they gain."""
+
+    def judged(options: Options, distribution: Pending[Distribution]) -> _Tried:
+        loss = runner.result(runner.submit(Trials.loss, trials, distribution))
+        return _Tried(options, loss, distribution)
+
+    if training.scan_seconds >= _MIXTURE_SCAN_SECONDS:
+        return [judged(ChowLiu(), runner.submit(fit_one, training, tree, ChowLiu()))]
+    most = training.header.n_rows // _ROWS_A_COMPONENT
+    mixtures = [Em(seed=seed, components=count) for count in (3, 8) if count <= most]
+    tried: list[_Tried] = []
+    for options in [ChowLiu(), Skeleton(seed=seed, trees=10), *mixtures][: max(1, budget)]:
+        with runner.step(0.25):
+            tried.append(judged(options, _LEARNERS[options.method](runner, training, options)[0]))
+        if options in mixtures and tried[-1].loss > MARGIN * tried[0].loss:
+            break
+    return tried
+
+
+def _described(options: Options) -> dict[str, Any]:
+    return options.model_dump(exclude={"seed", "pseudocount", "transform"})
+
+
+def _topology(sample: Sample, trees: Sequence[Structure]) -> Topology:
+    return fit_gaussian(load_table(sample), evenly(trees)).topology()

@@ -1,0 +1,1 @@
+"""What continuous learners share: trials on held-out rows, and the last steps of a job."""

@@ -1,0 +1,129 @@
+"""The parameters of "factors plus a forest": principal components, and what they leave."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import eigh, qr
+
+from arbormix_worker.arrays import Bools, Floats
+from arbormix_worker.models.gaussian.fit import Units, fit_links, measure_units, row_weights
+from arbormix_worker.models.gaussian.messages import Links
+from arbormix_worker.models.gaussian.mixture import GaussianMixture
+from arbormix_worker.models.structure import Structure
+from arbormix_worker.table import Table
+
+LEAST_NOISE = 1e-8
+"""Keeps the factors' precision within what float64 can factorise, at a million variables."""
+
+_FOLDS = 5
+_EXACT_SIZE = 1024
+
+
+class Settings(NamedTuple):
+    """The covariance is `share` of the leading `factors`, a forest of the rest, and `noise`.
+
+    `noise` is relative to each variable's variance. With all factors and no `forest` this is ridge
+    regression, and with none and no noise it is a Chow-Liu tree.
+    """
+
+    factors: int
+    share: float
+    noise: float
+    forest: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Standardised `values` (variables, rows), and their principal `axes` (variables, rank).
+
+    `coordinates` (rank, rows) lie along the axes, and `gaps` marks the values that were filled in.
+    """
+
+    units: Units
+    values: Floats
+    gaps: Bools | None
+    weights: Floats
+    axes: Floats
+    coordinates: Floats
+    unseen: tuple[Floats, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table, most_factors: int, fill: Callable[[Floats], Floats]) -> Self:
+        """`fill` completes (rows, variables) that have gaps."""
+        units, weights = measure_units(table), row_weights(table)
+        values, weights = table.values.compress(weights > 0, axis=1), weights[weights > 0]
+        gaps = np.isnan(values)
+        (partial,) = np.nonzero(gaps.any(axis=0))
+        if len(partial):
+            values[:, partial] = fill(values.T[partial]).T
+        values -= units.centre[:, None]
+        values /= units.scale[:, None]
+        axes = _principal_axes(values, weights, most_factors)
+        return cls(units, values, gaps if len(partial) else None, weights, axes, axes.T @ values)
+
+    @property
+    def rank(self) -> int:
+        return int(self.axes.shape[1])
+
+    def cross_fitted(self) -> Self:
+        """Also find, for each run of rows, the axes of the other rows."""
+        weighted = self.coordinates * np.sqrt(self.weights)
+        whole = weighted @ weighted.T
+        rests = (whole - part @ part.T for part in np.array_split(weighted, _FOLDS, axis=1))
+        return replace(self, unseen=tuple(_leading(rest, 1e-13 * whole.trace()) for rest in rests))
+
+    def residuals(self, settings: Settings) -> Floats:
+        """What the factors leave: of unseen rows, for a forest after `cross_fitted`."""
+        k, taken = settings.factors, 1 - np.sqrt(1 - settings.share)
+        if self.unseen and settings.forest:
+            runs = zip(self.unseen, np.array_split(self.coordinates, _FOLDS, axis=1), strict=True)
+            explained = np.hstack([axes[:, :k] @ (axes[:, :k].T @ run) for axes, run in runs])
+        else:
+            explained = self.coordinates[:k]
+        residuals: Floats = self.axes[:, : len(explained)] @ (-taken * explained)
+        residuals += self.values
+        if self.gaps is not None:
+            residuals[self.gaps] = np.nan
+        return residuals
+
+    def fit(self, settings: Settings, residuals: Floats, structure: Structure) -> GaussianMixture:
+        """The whole is scaled back to the variance of the rows, which moves no posterior mean."""
+        centre, scale, varies = self.units
+        variances = settings.share * self.coordinates[: settings.factors] ** 2 @ self.weights
+        loadings = (self.axes[:, : settings.factors] * np.sqrt(variances)).astype(np.float32)
+        links = Links(
+            structure.parents[:, 0].copy(), structure.elimination, *np.empty((2, len(scale)))
+        )
+        plain = Units(np.zeros(len(scale)), np.ones(len(scale)), varies)
+        noise = max(settings.noise, LEAST_NOISE)
+        _, left = fit_links(residuals, self.weights, plain, links, noise)
+        inflation = (variances.sum() + left[varies].sum()) / varies.sum() if varies.any() else 1
+        scale = np.where(varies, scale / np.sqrt(inflation), scale)
+        stacked = Links(*(part[None] for part in links))
+        return GaussianMixture(np.ones(1), centre[None], scale, stacked, loadings[None])
+
+
+def _leading(square: Floats, least: float) -> Floats:
+    """The eigenvectors whose values pass `least`, largest first."""
+    values, vectors = eigh(square, driver="evd", check_finite=False)
+    return np.ascontiguousarray(vectors[:, values > least][:, ::-1])
+
+
+def _principal_axes(values: Floats, weights: Floats, most: int) -> Floats:
+    """By the smaller of the two Gram matrices, in a random subspace if both are large."""
+    roots, width, least = np.sqrt(weights), most + 64, 1e-12 * len(values)
+    if min(values.shape) > max(_EXACT_SIZE, 2 * width):
+        basis = np.random.default_rng(0).standard_normal((len(weights), width))
+        for _ in range(2):
+            turned = roots[:, None] * (values.T @ (values @ (roots[:, None] * basis)))
+            basis, _ = qr(turned, mode="economic", check_finite=False)
+        values, roots = values @ (roots[:, None] * basis), np.ones(width)
+    if len(roots) > len(values):
+        weighted = values * roots
+        return np.ascontiguousarray(_leading(weighted @ weighted.T, least)[:, :most])
+    across = _leading(values.T @ values * np.outer(roots, roots), least)[:, :most]
+    axes: Floats = values @ (roots[:, None] * across)
+    axes /= np.sqrt(np.einsum("vk,vk->k", axes, axes))
+    return axes
