@@ -24,7 +24,7 @@ def mean_divergence(client, network, n_rows, method, **options):
 
 def published_networks(client, folder):
     print(f"KL in nats, mean of {len(SEEDS)} learning sets")
-    print(f"{'':<18}{'bagged':>8}{'treewidth':>11}{'ratio':>7}{'pseudocount 1':>15}{'ratio':>7}")
+    print(f"{'':<18}{'bagged':>8}{'treewidth':>14}{'ratio':>7}{'pseudocount 1':>14}{'ratio':>7}")
     ratios = {}
     for name, n_rows in {
         "pigs": 200,
@@ -38,9 +38,8 @@ def published_networks(client, folder):
         wide = mean_divergence(client, network, n_rows, "treewidth")
         plain = mean_divergence(client, network, n_rows, "treewidth", pseudocount=1)
         ratios[name] = wide / bagged
-        print(
-            f"{name:<10}N = {n_rows} {bagged:8.2f}{wide:11.2f}{wide / bagged:7.2f}{plain:15.2f}{plain / bagged:7.2f}"
-        )
+        figures = (f"{kl:13.2f}{kl / bagged:7.2f}" for kl in (wide, plain))
+        print(f"{name:<10}N = {n_rows} {bagged:8.2f}", *figures)
     mean = np.mean([ratios[name] for name in ("alarm", "insurance", "munin")])
     print(f"Mean ratio of alarm, insurance and munin: {mean:.2f}")
     print("Targets: pigs 20 or less; that mean 0.55 or less; child's ratio 1 or less")
@@ -73,7 +72,7 @@ def main():
     data = parser.parse_args().data
     with fresh_service() as client:
         published_networks(client, data / "networks")
-        mice = pd.read_csv(data / "genetics/mice_snps.csv.gz", index_col=0).to_numpy(np.uint8)
+        mice = pd.read_csv(data / "genetics/mice_snps.csv.gz").to_numpy(np.uint8)
         gains(
             client,
             "mice_snps",
