@@ -16,7 +16,8 @@ def fold_duplicates(runner: Runner, sample: Sample) -> tuple[Sample, Offsets]:
     if header.kind == "discrete" and header.n_rows > max(_FEWEST_ROWS, header.n_variables):
         rows, place = runner.result(runner.submit(_distinct_rows, sample))
         if len(rows) < 0.95 * header.n_rows:
-            return sample.restricted(rows, np.bincount(place, sample.row_weights)), place
+            weights = np.bincount(place, sample.row_weights).astype(np.float64)
+            return sample.restricted(rows, weights), place
     return sample, np.arange(header.n_rows)
 
 

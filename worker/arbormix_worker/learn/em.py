@@ -88,6 +88,11 @@ def find_mixture(
     )
 
 
+def iteration_seconds(sample: Sample, n_components: int, find_seconds: float) -> float:
+    """A rough time for one iteration on one core."""
+    return n_components * (find_seconds + 1e-3 + 1e-9 * sample.n_variables * sample.header.n_rows)
+
+
 @dataclass(frozen=True)
 class Loop:
     sample: Sample
@@ -98,9 +103,7 @@ class Loop:
 
     @property
     def seconds(self) -> float:
-        """A rough time for one iteration on one core."""
-        cells = self.sample.n_variables * self.sample.header.n_rows
-        return self.n_components * (self.find_seconds + 1e-3 + 1e-9 * cells)
+        return iteration_seconds(self.sample, self.n_components, self.find_seconds)
 
     def try_start(self, runner: Runner, index: int) -> Pending[Run]:
         start = runner.submit(_start, self.sample, self.n_components, self.options.seed, index)

@@ -37,7 +37,7 @@ class _Departures(NamedTuple):
     usual: Offsets
     is_value: Bools
 
-    def count(self, weights: Array) -> Array:
+    def tally(self, weights: Array) -> Array:
         """(states, classes), given (rows, classes). Gaps count for nothing."""
         counts: Array = self.matrix.T @ weights
         counts[self.usual] = weights.sum(axis=0) - np.add.reduceat(counts, self.first[:-1])
@@ -66,13 +66,13 @@ def latent_classes(sample: Sample, n_classes: int, rng: np.random.Generator) -> 
     rows = _departures(table.values[used], table.n_states[used])
     weights = sample.row_weights[:, None]
 
-    overall = rows.normalise(rows.count(weights) + 0.5 * rows.is_value[:, None])
+    overall = rows.normalise(rows.tally(weights) + 0.5 * rows.is_value[:, None])
     entropy = -np.average(rows.log_likelihoods(overall), weights=weights)
     temperature = max(1.0, entropy / EVIDENCE_NATS)
     shares = soft_start(n_classes, table.n_rows, rng).T
     for _ in range(_iterations(sample)):
         held = shares * weights
-        probabilities = rows.normalise(rows.count(held) + PRIOR_ROWS * overall)
+        probabilities = rows.normalise(rows.tally(held) + PRIOR_ROWS * overall)
         joint = rows.log_likelihoods(probabilities) + np.log1p(held.sum(axis=0))
         shares = softmax(joint / temperature, axis=1)
     return np.ascontiguousarray(shares.T)
