@@ -108,7 +108,7 @@ def test_a_cancelled_scan_resumes_from_its_kept_stage(tmp_path, dask_runner, mon
         stage.handle.result()
 
     second, submitted = dask_runner(), []
-    submit = second.submit
+    submit, second.workers = second.submit, 12
     second.submit = lambda task, *rest: submitted.append(task) or submit(task, *rest)
     found = second.result(scan_pairs(second, sample, wanted, n_blocks=8))
     assert submitted.count(scanning._scan_tile) <= 36 - 8

@@ -6,7 +6,8 @@ from scipy.stats import chi2
 
 from arbormix_worker.pairs.blocks import block_of
 from arbormix_worker.pairs.forests import Edges, orient, spanning_forest
-from arbormix_worker.pairs.scan import Tile, floors_of, merge, scan_tile
+from arbormix_worker.pairs.merging import collect, empty_share, floors_of, merge, summarise
+from arbormix_worker.pairs.scan import Tile, scan_tile
 from arbormix_worker.pairs.sieve import Wanted
 from arbormix_worker.table import Table
 
@@ -22,13 +23,13 @@ def scorer_of(table, ranges=None):
 def scan(table, wanted, block_size):
     n = table.n_variables
     blocks = [range(start, min(n, start + block_size)) for start in range(0, n, block_size)]
-    found, floors = [], None
+    shares, floors = [empty_share(block, n, wanted.neighbours) for block in blocks], None
     for offset in range(len(blocks)):
         tiles = map(Tile, blocks, blocks[offset:])
-        found += [scan_tile(scorer_of(table, tile.ranges), tile, wanted, floors) for tile in tiles]
-        found = [merge(found, n, wanted)]
-        floors = floors_of(found[0], n, wanted)
-    return found[0]
+        found = [scan_tile(scorer_of(table, tile.ranges), tile, wanted, floors) for tile in tiles]
+        shares = [merge(share, found) for share in shares]
+        floors = floors_of([summarise(share) for share in shares])
+    return collect(shares)
 
 
 def as_set(edges):

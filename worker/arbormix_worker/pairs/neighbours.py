@@ -17,15 +17,15 @@ class Heaps(NamedTuple):
 
 
 def empty_heaps(n_variables: int, capacity: int) -> Heaps:
-    shape = n_variables, min(capacity, n_variables)
+    shape = n_variables, capacity
     return Heaps(np.zeros(shape, np.int32), np.zeros(shape))
 
 
-def listed(heaps: Heaps) -> Edges:
-    """The edges in the heaps; `first` is the variable that holds each."""
-    places = np.flatnonzero(heaps.weight)
-    owners = (places // max(1, heaps.weight.shape[1])).astype(np.int32)
-    return Edges(owners, heaps.partner.ravel()[places], heaps.weight.ravel()[places])
+def listed(heaps: Heaps, start: int = 0) -> Edges:
+    """The edges in the heaps of the variables from `start` on; `first` is the one that holds each."""
+    held = heaps.weight > 0
+    owners = np.repeat(np.arange(start, start + len(held), dtype=np.int32), held.sum(axis=1))
+    return Edges(owners, heaps.partner[held], heaps.weight[held])
 
 
 @lean
@@ -47,7 +47,9 @@ def push(heaps: Heaps, owner: int, partner: int, weight: float) -> None:
 
 
 @lean
-def push_all(heaps: Heaps, edges: Edges) -> None:
-    """Offer each edge to its `first` variable."""
+def push_all(heaps: Heaps, start: int, edges: Edges) -> None:
+    """Offer each edge to its `first`, if that is among the heaps' variables from `start` on."""
     for edge in range(len(edges.weight)):
-        push(heaps, signed(edges.first[edge]), signed(edges.second[edge]), edges.weight[edge])
+        owner = signed(edges.first[edge]) - start
+        if 0 <= owner < len(heaps.weight):
+            push(heaps, owner, signed(edges.second[edge]), edges.weight[edge])

@@ -1,14 +1,12 @@
-"""Scanning one tile of pairs, and merging what tiles found."""
+"""Scanning one tile of pairs."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from arbormix_worker.arrays import Indices
-from arbormix_worker.pairs.chains import chain_of, restrict
-from arbormix_worker.pairs.forests import Edges, join, spanning_forest
-from arbormix_worker.pairs.neighbours import empty_heaps, listed, push_all
+from arbormix_worker.pairs.chains import restrict
+from arbormix_worker.pairs.forests import Edges
 from arbormix_worker.pairs.scorer import Scorer
 from arbormix_worker.pairs.sieve import Floors, Found, Sieve, Wanted
 
@@ -65,23 +63,3 @@ def _sweep_rectangle(scorer: Scorer, rows: Indices, variables: Indices, sieve: S
         sweeping = rows[start : start + SWEEP]
         sieve.focus(sweeping)
         columns.sweep(sweeping, np.full(len(sweeping), len(variables)), sieve)
-
-
-def merge(parts: Sequence[Found], n_variables: int, wanted: Wanted) -> Found:
-    """What one scan of all the parts' pairs would have found."""
-    heaps = empty_heaps(n_variables, wanted.neighbours)
-    for part in parts:
-        push_all(heaps, part.neighbours)
-    forest = spanning_forest(join([part.forest for part in parts]), n_variables)
-    return Found(forest, listed(heaps))
-
-
-def floors_of(found: Found, n_variables: int, wanted: Wanted) -> Floors:
-    """The floors that a merged result sets for later tiles."""
-    worst = np.zeros(n_variables)
-    if wanted.neighbours:
-        owners, _, weights = found.neighbours
-        kept = np.bincount(owners, minlength=n_variables)
-        full = kept == wanted.neighbours
-        worst[full] = weights[(np.cumsum(kept) - kept)[full]]  # A heap lists its worst first.
-    return Floors(chain_of(found.forest, n_variables), worst)

@@ -88,7 +88,7 @@ class Sieve:
             np.maximum(worst, floors.worst_neighbour) if floors else worst,
             Edges(np.empty(capacity, np.int32), np.empty(capacity, np.int32), np.empty(capacity)),
             np.zeros(1, np.int64),
-            empty_heaps(n_variables, wanted.neighbours),
+            empty_heaps(n_variables, min(wanted.neighbours, n_variables)),
             n_seen,
             critical,
             float(wanted.penalty),

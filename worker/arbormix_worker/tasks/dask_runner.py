@@ -98,13 +98,11 @@ class DaskRunner(Runner):
     def recall(self, name: str) -> Pending[Mapping[str, Array]] | None:
         return self.submit(read_stage, self._stages[name]) if name in self._stages else None
 
-    def keep(
-        self, name: str, pending: Pending[T], as_arrays: Callable[[T], Mapping[str, Array]]
-    ) -> None:
+    def keep(self, name: str, as_arrays: Callable[..., Mapping[str, Array]], stage: object) -> None:
         now = time.monotonic()
         if now - self._kept > max(KEEP_EVERY_SECONDS, (now - self._started) / 10):
             self._kept = now
-            self._storing.append(self.submit(_store, self._scratch_url, name, as_arrays, pending))
+            self._storing.append(self.submit(_store, self._scratch_url, name, as_arrays, stage))
 
     def report(self, fraction: float, stage: str) -> None:
         self._report(fraction, stage)

@@ -54,11 +54,9 @@ class Runner(ABC):
         del name
         return None
 
-    def keep(
-        self, name: str, pending: Pending[T], as_arrays: Callable[[T], Mapping[str, Array]]
-    ) -> None:
-        """Offer a finished stage to later attempts. It is stored if it took long enough."""
-        del name, pending, as_arrays
+    def keep(self, name: str, as_arrays: Callable[..., Mapping[str, Array]], stage: object) -> None:
+        """Offer `as_arrays(stage)` to later attempts. It is stored if it took long enough."""
+        del name, as_arrays, stage
 
     def report(self, fraction: float, stage: str) -> None:
         del fraction, stage
