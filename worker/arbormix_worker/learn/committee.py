@@ -12,44 +12,55 @@ import numpy as np
 
 from arbormix.methods import Committee
 from arbormix_worker.arrays import Floats
-from arbormix_worker.learn.chow_liu import find_tree
+from arbormix_worker.learn.chow_liu import spanning_tree
 from arbormix_worker.learn.duplicates import fold_duplicates
 from arbormix_worker.learn.latent_classes import classes_seconds, latent_classes
 from arbormix_worker.learn.learned import Learned, fit
 from arbormix_worker.learn.responsibilities import mixture_weights
-from arbormix_worker.learn.treewidth import quick_network
-from arbormix_worker.learn.wide.limits import limits_for
-from arbormix_worker.learn.wide.search import network_seconds
+from arbormix_worker.learn.skeleton import Pairs, candidates
+from arbormix_worker.learn.wide.limits import Limits, limits_for
+from arbormix_worker.learn.wide.search import CANDIDATES, Start, assemble, start_from
 from arbormix_worker.models.discrete.mixture import DiscreteMixture
 from arbormix_worker.models.discrete.tables import Tables, offsets
 from arbormix_worker.models.distribution import Distribution
-from arbormix_worker.models.structure import Ensemble
+from arbormix_worker.models.structure import Ensemble, Structure
+from arbormix_worker.pairs.forests import Edges, spanning_forest
+from arbormix_worker.pairs.neighbours import empty_heaps, listed, push_all
+from arbormix_worker.pairs.sieve import Found, Wanted
+from arbormix_worker.tasks.loading import load_scorer
 from arbormix_worker.tasks.runner import Pending, Runner
 from arbormix_worker.tasks.sample import Sample
+from arbormix_worker.tasks.scanning import scan_pairs
 
+SCAN = Wanted(neighbours=16)
 ROWS_FOR_ARCS = 500
 ROWS_FOR_TABLES = 10
 
 
 def learn(runner: Runner, sample: Sample, options: Committee) -> Learned:
-    folded, _ = fold_duplicates(runner, sample)
-    with runner.step(0.97, "mixing latent classes"):
-        distribution = committee(runner, folded, options)
-    with runner.step(1, "scanning pairs"):
-        return Learned(distribution, find_tree(runner, folded))
+    sample, _ = fold_duplicates(runner, sample)
+    mixing = options.runs * member_seconds(sample, options.components)
+    with runner.step(sample.scan_seconds / (sample.scan_seconds + mixing), "scanning pairs"):
+        found = scan_pairs(runner, sample, SCAN)
+    with runner.step(1, "mixing latent classes"):
+        distribution = committee(runner, sample, found, options)
+    return Learned(distribution, runner.submit(spanning_tree, found, sample.n_variables))
 
 
-def committee(runner: Runner, sample: Sample, options: Committee) -> Pending[DiscreteMixture]:
+def committee(
+    runner: Runner, sample: Sample, found: Pending[Found], options: Committee
+) -> Pending[DiscreteMixture]:
+    """Every class takes its arcs from the pairs of one scan of all rows."""
     find = partial(_find_member, sample=sample, options=options)
-    members = runner.each(find, range(options.runs), member_seconds(sample, options))
-    return runner.submit(average, members)
+    seconds, pairs = member_seconds(sample, options.components), runner.submit(candidates, found)
+    return runner.submit(average, runner.each(find, range(options.runs), seconds, pairs))
 
 
-def member_seconds(sample: Sample, options: Committee) -> float:
+def member_seconds(sample: Sample, n_classes: int) -> float:
     """A rough time for one of the mixtures on one core."""
     counting = 1e-9 * sample.n_variables * sample.header.n_rows
-    networks = options.components * (_network_seconds(sample, options) + counting)
-    return classes_seconds(sample, options.components) + networks
+    networks = n_classes * (_network_seconds(sample, n_classes) + counting)
+    return classes_seconds(sample, n_classes) + networks
 
 
 def average(mixtures: Sequence[DiscreteMixture]) -> DiscreteMixture:
@@ -71,15 +82,15 @@ def average(mixtures: Sequence[DiscreteMixture]) -> DiscreteMixture:
 
 
 def _find_member(
-    runner: Runner, index: int, sample: Sample, options: Committee
+    runner: Runner, index: int, pairs: Pending[Pairs], sample: Sample, options: Committee
 ) -> Pending[Distribution]:
     rng = np.random.default_rng((options.seed, index))
     shares = runner.result(runner.submit(latent_classes, sample, options.components, *rng.spawn(1)))
     n_rows = sample.row_weights.sum()
     draws = [_draw(sample, own + min(ROWS_FOR_ARCS / n_rows, 0.25), rng) for own in shares]
     limits = limits_for(sample.n_variables, options.width, options.components * options.runs)
-    find = partial(quick_network, limits=limits)
-    structures = runner.each(find, draws, _network_seconds(sample, options))
+    seconds = _network_seconds(sample, options.components)
+    structures = runner.map(_find_networks, draws, seconds, pairs, limits)
     shares += min(ROWS_FOR_TABLES / n_rows, 0.05)
     weights = mixture_weights(shares, sample.row_weights)
     ensemble = runner.submit(Ensemble, structures, weights, tuple(shares * sample.row_weights))
@@ -91,6 +102,19 @@ def _draw(sample: Sample, shares: Floats, rng: np.random.Generator) -> Sample:
     return replace(sample, weights=np.floor(sample.row_weights * shares + rng.random(len(shares))))
 
 
-def _network_seconds(sample: Sample, options: Committee) -> float:
-    own = sample.reweighted(np.arange(sample.header.n_rows) % options.components == 0)
-    return own.scan_seconds + network_seconds(own, options.width) / 4
+def _find_networks(samples: Sequence[Sample], pairs: Pairs, limits: Limits) -> list[Structure]:
+    return [assemble(sample, _start_within(sample, pairs), limits) for sample in samples]
+
+
+def _start_within(sample: Sample, pairs: Pairs) -> Start:
+    edges = Edges(*pairs, load_scorer(sample).score(*pairs))
+    best = empty_heaps(sample.n_variables, CANDIDATES)
+    push_all(best, 0, edges)
+    push_all(best, 0, Edges(edges.second, edges.first, edges.weight))
+    found = Found(spanning_forest(edges, sample.n_variables), listed(best))
+    return start_from(found, sample.n_variables)
+
+
+def _network_seconds(sample: Sample, n_classes: int) -> float:
+    n_rows = sample.header.n_rows / n_classes + min(ROWS_FOR_ARCS, sample.header.n_rows / 4)
+    return 1.5e-3 + sample.n_variables * (1.5e-5 + 1.2e-8 * n_rows)

@@ -27,7 +27,7 @@ def learn(runner: Runner, sample: Sample, options: Auto) -> Learned:
         trials = search(runner, parts, options)
     tried = [trial.summary() for trial in trials]
     best = max(trials, key=Trial.merit)
-    return _refit(runner, sample, enlarged(best.fitted, parts.training), tried)
+    return _refit(runner, sample, enlarged(best.fitted, best.size, parts.training), tried)
 
 
 def _refit(runner: Runner, sample: Sample, chosen: Options, tried: list[dict[str, Any]]) -> Learned:

@@ -39,8 +39,10 @@ _FADING = 2000
 """Past this many variables, networks are averaged block by block rather than whole."""
 
 _MOST_SECONDS = 20.0
-_MOST_FAMILIES = 250_000
-"""Averaging grows a model to at most this many networks times variables."""
+_MOST_CELLS = 40_000_000
+"""No mixture is tried whose networks would have more cells than this, were they trees."""
+
+_ENLARGED_CELLS = 8_000_000
 
 
 def openers(sample: Sample) -> list[Options]:
@@ -73,8 +75,10 @@ def variations(options: Options) -> Iterator[Options]:
 
 
 def suits(options: Options, sample: Sample) -> bool:
-    """Whether the table is large enough to tell this candidate from a simpler one."""
-    n_variables = sample.n_variables
+    """Whether the table can tell this candidate from a simpler one, and memory can hold it."""
+    n_variables, n_networks = sample.n_variables, _distinct_networks(options)
+    if n_networks > 1 and n_networks * n_variables * sample.mean_states**2 > _MOST_CELLS:
+        return False
     match options:
         case Em() | Committee():
             n_rows = int(min(sample.row_weights.sum(), np.count_nonzero(sample.row_weights)))
@@ -91,7 +95,7 @@ def rough_seconds(options: Options, sample: Sample) -> float:
     tree = forest_seconds(sample, 16)
     match options:
         case Committee():
-            return options.runs * member_seconds(sample, options)
+            return options.runs * member_seconds(sample, options.components)
         case Em():
             iteration = em.iteration_seconds(sample, options.components, sample.scan_seconds)
             return (em.STARTS + 2) * em.TRIAL_ITERATIONS * iteration
@@ -109,12 +113,18 @@ def allowance(sample: Sample) -> float:
     return max(needed, min(float(patience), _MOST_SECONDS))
 
 
-def enlarged(options: Options, sample: Sample) -> Options:
+def enlarged(options: Options, size: int, sample: Sample) -> Options:
     """Trials average few models, to be quick. More can only help, while the model stays small."""
     name = "runs" if isinstance(options, Committee) else "trees"
     count = getattr(options, name, 1)
     if count == 1:
         return options
-    families = count * getattr(options, "components", 1) * sample.n_variables
-    room = min(_MOST_FAMILIES / families, 2 * allowance(sample) / rough_seconds(options, sample))
+    room = min(_ENLARGED_CELLS / size, 2 * allowance(sample) / rough_seconds(options, sample))
     return options.model_copy(update={name: int(count * np.clip(room, 1, 5))})
+
+
+def _distinct_networks(options: Options) -> int:
+    """Bootstrap trees share most of their tables, so any number of them counts as a few."""
+    fields = options.model_dump()
+    trees = fields.get("trees", 1) if fields.get("width", 1) > 1 else min(fields.get("trees", 1), 4)
+    return int(trees * fields.get("components", 1) * fields.get("runs", 1))

@@ -73,7 +73,7 @@ def _learn(
     """What the method's own learner gives, but with no scan of its own where `found` will do."""
     match options:
         case Committee():
-            return committee(runner, sample, options)
+            return committee(runner, sample, found, options)
         case Em():
             ensemble = find_mixture(runner, sample, options.components, options).ensemble(runner)
             return runner.submit(fit, sample, ensemble, options)
