@@ -1,8 +1,9 @@
 """The learning methods and their options, as `POST /v1/jobs` takes them."""
 
-from typing import Annotated, ClassVar, Literal
+from math import ceil, log
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Trees = Annotated[int, Field(ge=1, le=2000, description="Bootstrap trees in the mixture")]
 Components = Annotated[int, Field(ge=1, le=256, description="Components that EM mixes")]
@@ -67,6 +68,10 @@ class RandomEdges(Options):
     trees: Trees = 20
     edges: int | None = Field(None, ge=1, description="Pairs scored a tree; else p·ln p")
 
+    def n_pairs(self, n_variables: int) -> int:
+        wanted = self.edges or ceil(n_variables * log(n_variables))
+        return min(wanted, n_variables * (n_variables - 1) // 2)
+
 
 class Clustered(Options):
     """Each tree is the best forest on the pairs within and between neighbouring clusters."""
@@ -75,6 +80,14 @@ class Clustered(Options):
     trees: Trees = 20
     cluster_alpha: Level = 0.005
     neighbour_alpha: Level = 0.05
+
+    @model_validator(mode="after")
+    def _check_levels(self) -> Self:
+        if self.cluster_alpha > self.neighbour_alpha:
+            raise ValueError(
+                f"cluster_alpha must be in (0, {self.neighbour_alpha}], as neighbour_alpha is that"
+            )
+        return self
 
 
 class Em(Options):

@@ -2,7 +2,7 @@
 
 import importlib
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from arbormix.errors import InvalidInputError
-from arbormix.methods import Options, Skeleton
+from arbormix.methods import Options, RandomEdges, Skeleton
 from arbormix.variables import Domain, Variables
 from arbormix_worker.learn.continuous.finishing import finish
 from arbormix_worker.learn.learned import Learned, fit_one
 from arbormix_worker.models.distribution import Distribution
 from arbormix_worker.models.model import Model
-from arbormix_worker.models.structure import Structure
 from arbormix_worker.pairs.forests import NO_EDGES, orient
 from arbormix_worker.pairs.sieve import Wanted
 from arbormix_worker.storage.datasets import DatasetHeader, read_dataset_variables, write_dataset
@@ -48,6 +47,8 @@ def estimate_memory(header: DatasetHeader, method: Options) -> int:
     n_variables, cells = header.n_variables, header.n_variables * header.n_rows
     n_trees = (getattr(method, "trees", None) or 1) * (getattr(method, "components", None) or 1)
     n_neighbours = min(getattr(method, "neighbours", 0), n_variables)
+    if isinstance(method, RandomEdges):
+        n_neighbours = method.n_pairs(n_variables) // n_variables
     data = cells * (26 if header.kind == "continuous" else 2)
     return data + n_variables * (400 + 20 * n_trees + 80 * n_neighbours)
 
@@ -72,9 +73,19 @@ def run_job(
             distribution, ridge = finish(runner, modelled, learned, method)
             runner.wait([distribution, ridge])
     info = {**method.model_dump(), "n_rows": header.n_rows, **learned.info}
+    graphs = {
+        "independent": runner.submit(orient, NO_EDGES, header.n_variables),
+        "tree": learned.tree,
+    }
+    baselines = {
+        name: runner.submit(fit_one, sample, graph, method)
+        for name, graph in graphs.items()
+        if graph
+    }
+    baselines |= {"ridge": ridge} if ridge else {}
     with runner.step(1, "storing the model"):
-        parts = distribution, learned.tree, ridge
-        runner.result(runner.submit(_store, sample, *parts, method, info, model_url))
+        parts = distribution, tuple(baselines), list(baselines.values())
+        runner.result(runner.submit(_store, header, *parts, info, model_url))
     return info
 
 
@@ -90,16 +101,12 @@ def warm_up() -> None:
 
 
 def _store(
-    sample: Sample,
+    header: DatasetHeader,
     distribution: Distribution,
-    tree: Structure | None,
-    ridge: Distribution | None,
-    method: Options,
+    names: Sequence[str],
+    baselines: Sequence[Distribution],
     info: Mapping[str, Any],
     url: str,
 ) -> None:
-    structures = {"independent": orient(NO_EDGES, sample.n_variables), "tree": tree}
-    baselines = {
-        name: fit_one(sample, graph, method) for name, graph in structures.items() if graph
-    } | ({"ridge": ridge} if ridge else {})
-    write_model(url, Model(read_dataset_variables(sample.header), distribution, info, baselines))
+    named = dict(zip(names, baselines, strict=True))
+    write_model(url, Model(read_dataset_variables(header), distribution, info, named))

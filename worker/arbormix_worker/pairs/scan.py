@@ -35,17 +35,16 @@ def scan_tile(scorer: Scorer, tile: Tile, wanted: Wanted, floors: Floors | None 
     sieve = Sieve(wanted, scorer.n_seen, floors)
     varying = scorer.n_seen > 1
     if tile.rows == tile.columns:
-        _sweep_triangle(scorer, np.flatnonzero(varying).astype(np.int32), sieve)
+        sweep_within(scorer, np.flatnonzero(varying).astype(np.int32), sieve)
     else:
         # In the chain's order, the variables of a sweep are close to each other, and to their hub.
         order = sieve.chain.order[varying[sieve.chain.order]]
-        _sweep_rectangle(
-            scorer, order[order < len(tile.rows)], order[order >= len(tile.rows)], sieve
-        )
+        sweep_across(scorer, order[order < len(tile.rows)], order[order >= len(tile.rows)], sieve)
     return Found(*(Edges(names[a], names[b], weight) for a, b, weight in sieve.found()))
 
 
-def _sweep_triangle(scorer: Scorer, variables: Indices, sieve: Sieve) -> None:
+def sweep_within(scorer: Scorer, variables: Indices, sieve: Sieve) -> None:
+    """Pour all pairs of some varying variables into the sieve."""
     if len(variables) < 2:
         return
     columns = scorer.columns(variables)
@@ -55,7 +54,8 @@ def _sweep_triangle(scorer: Scorer, variables: Indices, sieve: Sieve) -> None:
         columns.sweep(sweeping, np.arange(start, start + len(sweeping)), sieve)
 
 
-def _sweep_rectangle(scorer: Scorer, rows: Indices, variables: Indices, sieve: Sieve) -> None:
+def sweep_across(scorer: Scorer, rows: Indices, variables: Indices, sieve: Sieve) -> None:
+    """Pour all pairs between two sets of varying variables into the sieve."""
     if len(variables) == 0:
         return
     columns = scorer.columns(variables)
