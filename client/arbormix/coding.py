@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -126,7 +127,7 @@ class Coder:
             return None
         if isinstance(rows := as_table(rows), pd.DataFrame):
             named = rows.set_axis(as_names(rows.columns), axis=1)
-            return as_numbers(named.reindex(columns=self._names[self.binned]).to_numpy())
+            return as_numbers(named.reindex(columns=self.variables.names[self.binned]).to_numpy())
         return as_numbers(rows[:, self.binned])
 
     def values(self, matrix: Array) -> Array:
@@ -163,9 +164,10 @@ class Coder:
     def _find(self, names: pd.Index) -> NDArray[np.int32]:
         if names.dtype == self.variables.names.dtype and names.equals(self.variables.names):
             return np.arange(len(names), dtype=np.int32)
-        found = np.asarray(self._names.get_indexer(names.astype(object)), np.int32)
-        if (absent := found < 0).any():
-            found[absent] = self._names.get_indexer(names[absent].str.removeprefix(AS_TEXT))
+        wanted, place = names.tolist(), self._places.get
+        found = np.fromiter(map(place, wanted, repeat(-1)), np.int32, len(wanted))
+        for absent in np.flatnonzero(found < 0).tolist():
+            found[absent] = place(str(wanted[absent]).removeprefix(AS_TEXT), -1)
         return found
 
     def _encode_named(self, values: Array, names: Iterable[Any], unknown: Unknown) -> Array:
@@ -204,9 +206,9 @@ class Coder:
         return self.variables.domain_of[slice(None) if columns is None else columns]
 
     @cached_property
-    def _names(self) -> pd.Index:
-        # An index of Arrow strings converts all its names at each look-up.
-        return self.variables.names.astype(object)
+    def _places(self) -> dict[str, int]:
+        # A look-up in a pandas index costs a tenth of a millisecond before its first name.
+        return {name: place for place, name in enumerate(self.variables.names.tolist())}
 
     @cached_property
     def _table(self) -> StateTable:
@@ -242,9 +244,10 @@ def as_table(rows: Any) -> Any:
     if all(isinstance(row, Mapping) for row in rows):
         named = [dict(zip(map(str, row), row.values(), strict=True)) for row in rows]
         # From mappings pandas would build each column on its own, which is slow for wide rows.
-        names = list(dict.fromkeys(name for row in named for name in row))
-        cells = objects(row.get(name, np.nan) for row in named for name in names)
-        return pd.DataFrame(cells.reshape(len(named), len(names)), columns=names, dtype=object)
+        names = dict.fromkeys(chain.from_iterable(named))
+        cells = objects(chain.from_iterable(map(row.get, names, repeat(np.nan)) for row in named))
+        matrix = cells.reshape(len(named), len(names))
+        return pd.DataFrame(matrix, columns=as_names(names), dtype=object, copy=False)
     return np.atleast_2d(np.array(rows, object))
 
 
@@ -253,7 +256,7 @@ def as_names(keys: Iterable[Any]) -> pd.Index:
     if isinstance(keys, pd.Index) and keys.dtype == "str":
         return keys
     lone = isinstance(keys, str | int | np.integer)
-    return pd.Index([str(keys)] if lone else list(map(str, keys)), dtype=object)
+    return pd.Index(objects([str(keys)] if lone else map(str, keys)), dtype=object, copy=False)
 
 
 def objects(values: Iterable[Any]) -> Array:

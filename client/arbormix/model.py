@@ -24,6 +24,8 @@ from arbormix.writing import write_whole
 Evidence: TypeAlias = "Mapping[Any, Any] | pd.Series | None"
 Rows: TypeAlias = "pd.DataFrame | Array | Sequence[Any] | str | os.PathLike[str]"
 
+_STREAMED_BYTES = 1 << 20
+
 
 class Model:
     """A learned or imported model. Logarithms are natural.
@@ -224,7 +226,7 @@ class Model:
         return frame
 
     def _ask(self, query: str, **message: Any) -> Message:
-        if "rows" in message:
+        if "rows" in message and message["rows"].nbytes > _STREAMED_BYTES:
             return self._post(query, PACKED, content=lambda: pack(message))
         return self._post(query, PACKED, content=b"".join(pack(message)))
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from arbormix.coding import Array, slices
 from arbormix.states import AS_TEXT
+from arbormix.wire import dumps
 
 WRITTEN_CELLS = 1 << 17
 """How much of a table is turned into Python values at once."""
@@ -19,17 +20,19 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@].", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?", re.IGNORECASE)
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """Each row as a mapping, with None in the gaps."""
-    names, cells = frame.columns.tolist(), _cells(frame)
-    if len(frame) <= len(names):
-        return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
-    # Short rows fill three times faster by columns, which marginals in JSON depend on.
-    rows: list[dict[str, Any]] = [{} for _ in range(len(frame))]
-    for name, column in zip(names, cells.T.tolist(), strict=True):
-        for row, value in zip(rows, column, strict=True):
-            row[name] = value
-    return rows
+def json_records(frame: pd.DataFrame) -> bytes:
+    """A JSON list with an object for each row, and null in the gaps.
+
+    Names and cells are written as two flat lists and then interleaved, which spares a dict a row.
+    """
+    if frame.empty:
+        return dumps([{}] * len(frame))
+    keys = [b",%s:" % name for name in _json_items(list(map(str, frame.columns.tolist())))]
+    keys[0] = b"},{" + keys[0][1:]
+    parts = [b""] * (2 * frame.size)
+    parts[::2], parts[1::2] = keys * len(frame), _json_items(_cells(frame).ravel().tolist())
+    parts[0] = b"[" + parts[0][2:]
+    return b"".join(parts) + b"}]"
 
 
 def csv_chunks(frame: pd.DataFrame, *, header: bool = True) -> Iterator[bytes]:
@@ -45,6 +48,11 @@ def csv_chunks(frame: pd.DataFrame, *, header: bool = True) -> Iterator[bytes]:
         if labelled:
             rows = [[_inert(at), *row] for at, row in zip(frame.index[part], rows, strict=True)]
         yield _csv(rows)
+
+
+def _json_items(scalars: list[Any]) -> list[bytes]:
+    """A line break within JSON text is escaped, so indented items can be cut at the breaks."""
+    return dumps(scalars, indent=0)[2:-2].split(b",\n")
 
 
 def _cells(frame: pd.DataFrame) -> Array:

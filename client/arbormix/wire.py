@@ -115,9 +115,9 @@ def unpack(data: bytes) -> Message:
     return {k: v[:] if isinstance(v, FileArray) else v for k, v in message.items()}
 
 
-def dumps(value: Any) -> bytes:
+def dumps(value: Any, indent: int | None = None) -> bytes:
     """JSON has no infinities; Python's `float` and JavaScript's `Number` both read these words."""
-    return to_json(value, inf_nan_mode="strings", fallback=_plain)
+    return to_json(value, indent=indent, inf_nan_mode="strings", fallback=_plain)
 
 
 def _row_bytes(array: Array | FileArray) -> int:

@@ -62,7 +62,7 @@ class _Paging:
 Paging = Annotated[_Paging, Depends()]
 
 
-async def _scratch_folder(settings: SettingsDep) -> AsyncIterator[Path]:
+async def scratch_folder(settings: SettingsDep) -> AsyncIterator[Path]:
     folder = tempfile.mkdtemp(dir=settings.folder.spool)
     try:
         yield Path(folder)
@@ -70,7 +70,7 @@ async def _scratch_folder(settings: SettingsDep) -> AsyncIterator[Path]:
         await to_thread.run_sync(shutil.rmtree, folder)
 
 
-ScratchFolder = Annotated[Path, Depends(_scratch_folder)]
+ScratchFolder = Annotated[Path, Depends(scratch_folder)]
 """An empty folder, which is removed once the reply has been sent."""
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from arbormix.coding import Coder
 from arbormix_worker.models.model import Model
 
-_BYTES_A_NAME = 120  # A Python string and its slot in the index of names.
+_BYTES_A_NAME = 140  # A Python string and its slot in the index of names.
 _BYTES_A_STATE = 100
 
 

@@ -15,7 +15,7 @@ from arbormix.coding import listed
 from arbormix.errors import InvalidInputError, NotFoundError
 from arbormix.model import Model
 from arbormix.reading import ReaderOptions
-from arbormix.spreadsheet import csv_chunks, records
+from arbormix.spreadsheet import csv_chunks, json_records
 from arbormix.wire import dumps
 from arbormix.writing import write_whole
 
@@ -105,7 +105,7 @@ def show_table(args: argparse.Namespace, frame: pd.DataFrame, *, data: bool = Fa
     if bounded := frame.attrs.get("bounded"):
         print(f"the influence of wild readings was cut: {listed(bounded)}", file=sys.stderr)
     if _wants_json(args):
-        _write(args, [dumps(records(_with_labels(frame))), b"\n"])
+        _write(args, [json_records(_with_labels(frame)), b"\n"])
     elif args.csv or args.output or (data and not sys.stdout.isatty()):
         _write(args, csv_chunks(frame))
     else:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -100,7 +101,7 @@ class OnRows(OnValues):
             return Given(coder, {})
         check_cells(len(self.rows), len(coder.variables), MAX_JSON_CELLS, "rows in JSON")
         # Unknown names are refused first, as a table of them all could have any size.
-        coder.indices({name: 0 for row in self.rows if isinstance(row, dict) for name in row})
+        coder.indices(dict.fromkeys(chain(*(row for row in self.rows if isinstance(row, dict)))))
         rows = coder.encode_rows(table := as_table(self.rows), self.unknown)
         readings = coder.readings(table) if self.keeps_readings else None
         return Given(coder, {"rows": rows}, {"readings": readings})

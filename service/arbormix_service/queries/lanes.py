@@ -13,6 +13,9 @@ from fastapi.responses import StreamingResponse
 
 PAUSE = b""
 
+_SHORT_TURNS = 2
+"""About half of a short query holds the GIL, so more threads would only contend for it."""
+
 _CHUNK_BYTES = 1 << 20
 _CLIENT_LEFT = 499
 
@@ -21,9 +24,8 @@ class Lanes:
     """The number of turns at once also bounds the memory that queries work in."""
 
     def __init__(self) -> None:
-        cores = os.cpu_count() or 1
-        self._short = CapacityLimiter(4 * cores)
-        self._long = CapacityLimiter(max(4, cores))
+        self._short = CapacityLimiter(_SHORT_TURNS)
+        self._long = CapacityLimiter(max(4, os.cpu_count() or 1))
 
     async def respond(self, request: Request, work: Iterator[bytes], media_type: str) -> Response:
         """An error that `work` raises before its first megabyte becomes a problem document."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from arbormix.coding import Coder, slices
 from arbormix.errors import InvalidInputError
-from arbormix.spreadsheet import WRITTEN_CELLS, csv_chunks, records
+from arbormix.spreadsheet import WRITTEN_CELLS, csv_chunks, json_records
 from arbormix.wire import PACKED, Message, dumps, pack
 from arbormix_service.queries.base import Document, Query
 
@@ -46,8 +46,8 @@ def _json(document: Document) -> Iterator[bytes]:
 
 def _json_list(table: Any) -> Iterator[bytes]:
     for number, part in enumerate(_parts(table)):
-        items = part.tolist() if isinstance(part, pd.Series) else records(part)
-        yield (b"," if number else b"[") + dumps(items)[1:-1]
+        items = dumps(part.tolist()) if isinstance(part, pd.Series) else json_records(part)
+        yield (b"," if number else b"[") + items[1:-1]
     yield b"]"
 
 

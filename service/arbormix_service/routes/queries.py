@@ -1,13 +1,15 @@
 """One route for each query."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from arbormix.reading import ReaderOptions
 from arbormix.wire import PACKED
-from arbormix_service.dependencies import SpooledBody
+from arbormix_service.dependencies import scratch_folder, spool
 from arbormix_service.queries import replies
 from arbormix_service.queries.base import OnRows, Query
 from arbormix_service.queries.call import Call
@@ -18,6 +20,19 @@ router = APIRouter(prefix="/models", tags=["queries"])
 
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 _IN_BODY_ONLY = ("rows", "evidence", "targets", "weights")
+_SMALL_BODY_BYTES = 1 << 20
+
+
+async def _rows_body(request: Request) -> AsyncIterator[bytes | Path]:
+    """A file of rows is read from disk, and so is any body that may be large."""
+    headers, settings = request.headers, request.app.state.settings
+    size = float(headers.get("content-length", "inf"))
+    is_message = headers.get("content-type", "").startswith((replies.JSON, PACKED))
+    if is_message and size <= min(_SMALL_BODY_BYTES, settings.max_json_bytes):
+        yield await request.body()
+    else:
+        async with asynccontextmanager(scratch_folder)(settings) as folder:
+            yield await spool(request, folder)
 
 
 async def _respond(kind: type[Query], id: str, request: Request, body: bytes | Path) -> Response:
@@ -35,13 +50,15 @@ def _add_route(kind: type[Query], method: str) -> None:
     async def in_memory(id: str, request: Request) -> Response:
         return await _respond(kind, id, request, await request.body())
 
-    async def on_disk(id: str, request: Request, body: SpooledBody) -> Response:
+    async def on_rows(
+        id: str, request: Request, body: Annotated[bytes | Path, Depends(_rows_body)]
+    ) -> Response:
         return await _respond(kind, id, request, body)
 
     others = {PACKED: _BINARY} | ({replies.CSV: _BINARY} if kind.table else {})
     router.add_api_route(
         f"/{{id}}/{kind.path}",
-        on_disk if issubclass(kind, OnRows) else in_memory,
+        on_rows if issubclass(kind, OnRows) else in_memory,
         methods=[method],
         name=kind.path.replace("-", "_"),
         description=kind.__doc__,

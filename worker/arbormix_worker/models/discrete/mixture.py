@@ -35,6 +35,10 @@ MAX_JOINT_TARGETS = 20
 MAX_JOINT_CELLS = 1 << 20
 MAX_JOINT_STEPS = 1 << 31
 
+_FEW_CELLS = 1 << 12
+_SMOOTH = 1e-100
+"""With this pseudocount or more, no evidence is impossible."""
+
 
 class Network(NamedTuple):
     """One component's parents, padded with -1, and its tables in the order of the variables."""
@@ -143,6 +147,11 @@ class DiscreteMixture(Mixture):
             result[:, complete] = self._look_up(rows[complete])
         return result
 
+    def log_likelihood(self, rows: Codes) -> Floats:
+        if self._is_small(rows) and rows.max(initial=0) == MISSING:
+            return self._whole.log_likelihood(rows)
+        return super().log_likelihood(rows)
+
     def marginals(self, evidence: Codes, targets: Indices | None = None) -> Floats:
         probabilities: Floats = self._posterior(evidence[None])[0]
         (observed,) = np.nonzero(evidence != MISSING)
@@ -225,6 +234,15 @@ class DiscreteMixture(Mixture):
     def _largest_family(self) -> int:
         return int(np.diff(self.counts.start).max())
 
+    @cached_property
+    def _whole(self) -> DiscreteComponent:
+        """All the trees as the choices of one block, which one call of a kernel goes through."""
+        return self._component(self.steps, self.weights)
+
+    def _is_small(self, rows: Codes) -> bool:
+        """Whether a call for each tree would cost as much as the work in it."""
+        return self.counts.narrow and rows.size <= _FEW_CELLS
+
     def _component(self, steps: Indices, weights: Floats) -> DiscreteComponent:
         cliques, largest = self._families, self._largest_family
         if not cliques.narrow:
@@ -234,6 +252,8 @@ class DiscreteMixture(Mixture):
 
     def _posterior(self, rows: Codes, first_row: int | None = None) -> Floats:
         """(rows, all states), where only the states of unobserved variables mean anything."""
+        if self._is_small(rows) and self.pseudocount >= _SMOOTH:
+            return self._whole.conditionals(rows)
         return self.average(rows, lambda k, held: self.components[k].conditionals(held), first_row)
 
     def _odds(self, row: Codes) -> Floats:
