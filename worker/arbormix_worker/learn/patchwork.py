@@ -26,6 +26,7 @@ from arbormix_worker.tasks.scanning import scan_pairs
 
 SCAN = Wanted(neighbours=16, alpha=0.05)
 _PILOTS = 4
+_THINNEST = 0.6
 
 
 def learn(runner: Runner, sample: Sample, options: Patchwork) -> Learned:
@@ -52,7 +53,7 @@ def patchwork(
             runner.submit(_pairs_within, found, blocks),
             forest_seconds(sample, SCAN.neighbours / 2),
         )
-        structures = runner.map(_grow, range(options.trees), seconds, sample, pairs, options.seed)
+        structures = runner.map(_grow, range(options.trees), seconds, sample, pairs, options)
     else:
         limits = limits_for(sample.n_variables, options.width, options.trees)
         start = runner.submit(_start_within, found, blocks)
@@ -77,14 +78,23 @@ def _pairs_within(found: Found, blocks: Blocks) -> Pairs:
     )
 
 
-def _grow(indices: Sequence[int], sample: Sample, pairs: Pairs, seed: int) -> list[Structure]:
+def _grow(
+    indices: Sequence[int], sample: Sample, pairs: Pairs, options: Patchwork
+) -> list[Structure]:
     """Tree 0 is that of all rows. All span, so each block hangs from the same edge in all."""
     trees = []
     for index in indices:
-        weights = load_scorer(sample.replicate(seed, index) if index else sample).score(*pairs)
+        weights = load_scorer(_thinned(sample, index, options) if index else sample).score(*pairs)
         edges = Edges(*pairs, np.maximum(weights, np.finfo(float).tiny))
         trees.append(orient(spanning_forest(edges, sample.n_variables), sample.n_variables))
     return trees
+
+
+def _thinned(sample: Sample, index: int, options: Patchwork) -> Sample:
+    """A replicate that keeps ever fewer of its rows, so that blocks have mild and bold choices."""
+    draws = np.random.default_rng((options.seed, index, 1)).random(sample.header.n_rows)
+    kept = draws < _THINNEST ** (index / options.trees)
+    return sample.replicate(options.seed, index).reweighted(kept * 1.0)
 
 
 def _start_within(found: Found, blocks: Blocks) -> Start:
