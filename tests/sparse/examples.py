@@ -57,8 +57,8 @@ def graph_of(precision):
 
 
 def unchecked(precision):
-    n, upper = len(precision), scipy.sparse.csr_array(np.triu(precision))
-    return SparseGaussian(upper, np.zeros(n), np.zeros(n), np.ones(n))
+    n, matrix = len(precision), scipy.sparse.csr_array(precision)
+    return SparseGaussian(matrix, np.zeros(n), np.zeros(n), np.ones(n))
 
 
 def solved(precision, potential=None, **options):

@@ -11,7 +11,9 @@ from arbormix.cli.common import connect, show
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     asking.add_model(parser)
     parser.add_argument(
-        "file", metavar="FILE", help="ends in .zip, .graphml, .mtx, .bif, .uai, .bif.zip or .uai.zip"
+        "file",
+        metavar="FILE",
+        help="ends in .zip, .graphml, .mtx, .bif, .uai, .bif.zip or .uai.zip",
     )
     parser.add_argument("--tree", type=int, help="export one tree, counting from 0")
 

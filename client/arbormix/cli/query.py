@@ -68,8 +68,8 @@ def _edges(model: Model, args: argparse.Namespace) -> pd.DataFrame:
 def _walk_sums(model: Model, args: argparse.Namespace) -> pd.DataFrame:
     if len(ends := _needed(args, "targets")) > 2:
         raise InvalidInputError("walk-sums takes two --targets, or one for a variance")
-    options = given(args, SolverOptions) | {"evidence": asking.pairs(args.evidence, model)}
-    frame = model.walk_sums(ends[0], ends[-1], **options)
+    evidence = asking.pairs(args.evidence, model)
+    frame = model.walk_sums(ends[0], ends[-1], evidence=evidence, **given(args, SolverOptions))
     print(f"covariance {frame.attrs['covariance']:.10g}", file=sys.stderr)
     return frame
 

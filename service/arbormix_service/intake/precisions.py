@@ -68,7 +68,7 @@ class GaussianReader:
             potential = _potential(arrays.get("potential", upload.potential), precision.shape[0])
         variables = _variables(upload.names, precision.shape[0])
         gaussian = SparseGaussian.checked(precision, potential)
-        n_edges = int(gaussian.upper.nnz) - len(variables)
+        n_edges = (int(gaussian.matrix.nnz) - len(variables)) // 2
         return Model(variables, gaussian, {"method": "uploaded", "n_edges": n_edges})
 
     def _fields(self, file: IO[bytes], content_type: str) -> tuple[_Entries, dict[str, Any]]:

@@ -71,10 +71,12 @@ class _Lines:
     def __iter__(self) -> Iterator[str]:
         allowed = _SPARE_CHARACTERS  # A packed file could hold comments without end.
         while line := self._text.readline(_LONGEST_LINE):
-            self.number, self.last, allowed = self.number + 1, line.strip(), allowed - len(line)
+            self.number, self.last = self.number + 1, line.removeprefix("\ufeff").strip()
+            allowed -= len(line)
             if len(line) == _LONGEST_LINE or allowed < 0:
                 raise self.fault("is too long, or follows too many comments")
-            if self.last[:1] not in "%" or self.last[:14].lower() == "%%matrixmarket":
+            is_comment = self.last[:1] == "%" and self.last[:14].lower() != "%%matrixmarket"
+            if self.last and not is_comment:
                 allowed += _CHARACTERS_AN_ENTRY
                 yield self.last
 
@@ -89,6 +91,8 @@ def _read_header(lines: _Lines) -> _Header:
                 raise lines.fault("must declare real or integer values")
             if symmetry not in ("general", "symmetric"):
                 raise lines.fault("must declare a general or symmetric matrix")
+        case []:
+            raise InvalidInputError("the file is empty, or holds only comments")
         case _:
             raise lines.fault(
                 "is not a Matrix Market header such as "

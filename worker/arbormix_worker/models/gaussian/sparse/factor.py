@@ -12,7 +12,7 @@ from arbormix.errors import InvalidInputError, UnanswerableError
 from arbormix_worker.arrays import Floats, Indices, unsigned
 from arbormix_worker.compiled import lean
 from arbormix_worker.models.gaussian.sparse.fill import Fill, inverse
-from arbormix_worker.models.gaussian.sparse.graph import MOST_VISITS, Graph, Sparse
+from arbormix_worker.models.gaussian.sparse.graph import Graph, Sparse
 
 _LARGE_ENTRIES = 5_000_000
 _SHORT_COLUMNS = 30
@@ -27,7 +27,7 @@ class NotDefiniteError(InvalidInputError):
 
 
 class Factor(NamedTuple):
-    """`lower` lists the columns of L, with their unit diagonal; `pivots` is D. Both are in order."""
+    """`lower` lists the columns of L, unit diagonal included, and `pivots` is D, both in order."""
 
     fill: Fill
     lower: Graph
@@ -47,15 +47,18 @@ class Factor(NamedTuple):
         """By node. Over a part of the graph that stands alone, they sum to its log-determinant."""
         return np.log(self.pivots)[inverse(self.fill.order)]
 
-    def quadratic_forms(self, vectors: Sparse) -> Floats:
+    def quadratic_forms(self, vectors: Sparse, most_visits: float) -> Floats:
         """b'(I - R)⁻¹b for each row b, touching only the columns that b reaches."""
         rows = Graph.of(vectors)
         rows = rows._replace(neighbour=inverse(self.fill.order)[rows.neighbour])
         forms, n = np.zeros(vectors.shape[0]), len(self.pivots)
         scratch = np.zeros(n), np.full(n, -1, np.int32), np.empty(n, np.int32)
-        if not _forms(self.lower, self.pivots, self.fill.parent, rows, forms, *scratch):
+        if not _forms(
+            self.lower, self.pivots, self.fill.parent, rows, forms, most_visits, *scratch
+        ):
             raise UnanswerableError(
-                "too many readings border on large groups of gaps; fill some gaps with impute first"
+                "too many readings border on large groups of gaps; ask for fewer rows at a time, "
+                "or fill some gaps with impute first"
             )
         return forms
 
@@ -125,6 +128,7 @@ def _forms(
     parent: Indices,
     rows: Graph,
     forms: Floats,
+    most_visits: float,
     values: Floats,
     reached_by: Indices,
     reach: Indices,
@@ -148,6 +152,6 @@ def _forms(
             for entry in range(unsigned(lower.start[column]), unsigned(lower.start[column + 1])):
                 values[unsigned(lower.neighbour[entry])] -= lower.weight[entry] * value
             visits += lower.start[column + 1] - lower.start[column]
-        if visits > MOST_VISITS:
+        if visits > most_visits:
             return False
     return True

@@ -32,7 +32,7 @@ class Passer:
     def __init__(self, graph: Graph, options: SolverOptions) -> None:
         self.propagation = Propagation(graph, options.schedule, options.damping)
         self.sweeps = 0
-        affordable = graph.sweeps_within() // 2
+        affordable = graph.sweeps_within() // 3
         self._most_sweeps = min(options.max_sweeps or affordable, affordable)
 
     def run(self, potential: Floats, tolerance: float) -> Run:

@@ -47,7 +47,8 @@ class Gaps(NamedTuple):
     def log_determinants(self, purpose: str) -> Floats:
         """Of each block."""
         factor = self.system.factor(purpose, "observe more variables")
-        return np.bincount(np.nonzero(self.hidden)[0], factor.log_pivots(), len(self.hidden))
+        block = np.nonzero(self.hidden)[0]
+        return np.asarray(np.bincount(block, factor.log_pivots(), len(self.hidden)), np.float64)
 
 
 def group_gaps(whole: System, hidden: Bools) -> Iterator[Gaps]:
@@ -56,8 +57,8 @@ def group_gaps(whole: System, hidden: Bools) -> Iterator[Gaps]:
     for row in np.flatnonzero(hidden.any(axis=1)):
         alike[np.packbits(hidden[row]).tobytes()].append(row)
     if len(alike) == 1:
-        (rows,) = alike.values()
-        yield Gaps(system_of(whole, hidden[rows[0]]), np.array(rows)[:, None], hidden[rows[:1]])
+        rows = np.array(*alike.values())[:, None]
+        yield Gaps(system_of(whole, hidden[rows[0]]), rows, hidden[rows[0]])
         return
     groups = [np.array(rows)[:, None] for rows in alike.values() if len(rows) >= _SHARING_ROWS]
     alone = np.array([row for rows in alike.values() if len(rows) < _SHARING_ROWS for row in rows])

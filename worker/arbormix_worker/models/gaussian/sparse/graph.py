@@ -6,14 +6,14 @@ R is a symmetric CSR matrix with sorted 32-bit indices, no diagonal and no store
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, triu
+from scipy.sparse import csr_array
 
 from arbormix_worker.arrays import Bools, Floats, Indices, unsigned
 from arbormix_worker.compiled import lean
 
 Sparse: TypeAlias = Any
 
-MOST_VISITS = 1e10
+MOST_VISITS = 2e10
 """The entries that one iterative method may visit for one request: some tens of seconds."""
 
 _VISITS_A_NODE = 4
@@ -59,6 +59,8 @@ class Graph(NamedTuple):
     def within(self, kept: Bools) -> "Graph":
         """For each row of `kept`, the graph on those nodes; all side by side as one graph."""
         kept = np.atleast_2d(kept)
+        if len(kept) == 1 and kept.all():
+            return self
         place = np.where(kept, np.cumsum(kept, dtype=np.int32).reshape(kept.shape) - 1, -1)
         most = int(kept.sum(axis=0) @ self.degrees)
         start = np.zeros(np.count_nonzero(kept) + 1, np.int32)
@@ -67,18 +69,13 @@ class Graph(NamedTuple):
         return Graph(start, part.neighbour[: start[-1]], part.weight[: start[-1]])
 
 
-def mirrored(upper: Sparse) -> Sparse:
-    """The symmetric matrix with this upper triangle."""
-    whole = upper + triu(upper, 1).T
-    whole.sort_indices()
-    return whole
-
-
 def normalised(precision: Sparse) -> tuple[Graph, Floats]:
     """R, and the square roots of the diagonal, of a symmetric matrix in canonical CSR form."""
     scale = np.sqrt(precision.diagonal())
     whole = Graph.of(precision)
-    graph = Graph(*(np.zeros_like(part) for part in whole))
+    graph = Graph(
+        np.zeros_like(whole.start), np.empty_like(whole.neighbour), np.empty(precision.nnz)
+    )
     _scale_edges(whole, scale, graph)
     n_entries = graph.start[-1]
     return Graph(graph.start, graph.neighbour[:n_entries], graph.weight[:n_entries]), scale

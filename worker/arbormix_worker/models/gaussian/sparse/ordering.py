@@ -60,7 +60,7 @@ def minimum_degree(graph: Graph, most_entries: int) -> Indices | None:
 
 def _order(graph: Graph, most_entries: int) -> Indices | None:
     n, n_listed = graph.n_nodes, len(graph.neighbour)
-    nodes = np.full(n * len(_NODE), _NONE, np.int32).view(_NODE)
+    nodes = np.full(n, _NONE, _NODE)
     pool = np.empty(n_listed + min(most_entries, n * n) + n, np.int32)
     pool[:n_listed] = graph.neighbour
     by_degree = np.full(n + 1, _NONE, np.int32)

@@ -16,14 +16,14 @@ from arbormix_worker.models.gaussian.continuous import Continuous, Through
 from arbormix_worker.models.gaussian.sparse import walks
 from arbormix_worker.models.gaussian.sparse.diagnosis import diagnose
 from arbormix_worker.models.gaussian.sparse.gaps import Gaps, group_gaps, system_of
-from arbormix_worker.models.gaussian.sparse.graph import Graph, Sparse, mirrored, normalised
+from arbormix_worker.models.gaussian.sparse.graph import Graph, Sparse, normalised
 from arbormix_worker.models.gaussian.sparse.noise import draw
 from arbormix_worker.models.gaussian.sparse.radius import spectral_radius
 from arbormix_worker.models.gaussian.sparse.solvers import Problem, default_variances, solve
 from arbormix_worker.models.gaussian.sparse.system import System
 from arbormix_worker.models.gaussian.sparse.validity import check_definite, check_stored, symmetric
 
-MOST_UNREPORTED_ERROR = 0.02
+MOST_UNREPORTED_ERROR = 0.05
 """Of estimated variances, on average, in an answer that has no room for a report."""
 
 _FARTHEST = 1e100
@@ -34,13 +34,13 @@ _LOG_2PI = np.log(2 * np.pi)
 class SparseGaussian(Continuous):
     """The density of y = (x − centre) / units is proportional to exp(h'y − y'Jy / 2).
 
-    `upper` is J's upper triangle and `potential` is h. Solvers see z = (x − centre) · `scale`,
-    whose precision has a unit diagonal.
+    `matrix` is J, in canonical CSR form, and `potential` is h. Solvers see
+    z = (x − centre) · `scale`, whose precision has a unit diagonal.
     """
 
     layout: ClassVar[str] = "sparse_gaussian"
 
-    upper: Sparse
+    matrix: Sparse
     potential: Floats
     centre: Floats
     units: Floats
@@ -54,14 +54,16 @@ class SparseGaussian(Continuous):
         if potential.shape != (n,) or not np.isfinite(potential).all():
             raise InvalidInputError(f"the potential must be {n:,} finite numbers, one a variable")
         precision = symmetric(csr_array(precision, dtype=np.float64))
-        well_conditioned = check_definite(precision)
-        upper = triu(precision, format="csr")
-        return cls(upper, potential, np.zeros(n), np.ones(n), well_conditioned)
+        if (np.abs(potential) > _FARTHEST * np.sqrt(precision.diagonal())).any():
+            raise InvalidInputError(
+                "the potential puts a mean over 1e100 standard deviations from 0"
+            )
+        return cls(precision, potential, np.zeros(n), np.ones(n), check_definite(precision))
 
     def to_arrays(self) -> dict[str, Array]:
         vectors = {name: getattr(self, name) for name in ("potential", "centre", "units")}
         flag = {"well_conditioned": np.array([self.well_conditioned], np.uint8)}
-        return Graph.of(self.upper)._asdict() | vectors | flag
+        return Graph.of(self.matrix)._asdict() | vectors | flag
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
@@ -86,11 +88,11 @@ class SparseGaussian(Continuous):
     @property
     def precision(self) -> Sparse:
         """In the user's units."""
-        return csr_array(mirrored(self.upper) / self.units / self.units[:, None])
+        return csr_array(self.matrix / self.units / self.units[:, None])
 
     @cached_property
     def scale(self) -> Floats:
-        scale: Floats = np.sqrt(self.upper.diagonal()) / self.units
+        scale: Floats = self._normalised[1] / self.units
         return scale
 
     def diagnose(self, *, with_limit: bool = False) -> Diagnosis:
@@ -153,7 +155,7 @@ class SparseGaussian(Continuous):
             deviance[gaps.rows] += gaps.log_determinants("the log-likelihood")
             gaps.put(values, gaps.solve(potentials))
         values -= mean
-        deviance += (values * (values - values @ self._matrix)).sum(axis=1)
+        deviance += (values * (values - values @ self._partial)).sum(axis=1)
         result: Floats = ~np.isnan(rows) @ (np.log(self.scale) - _LOG_2PI / 2) - deviance / 2
         return result
 
@@ -171,7 +173,7 @@ class SparseGaussian(Continuous):
             precision[gaps.rows] -= self._explained(gaps)
             gaps.put(values, gaps.solve(potentials))
         precision = np.maximum(precision, np.finfo(float).eps)
-        pull = values - values @ self._matrix - self._potential
+        pull = values - values @ self._partial - self._potential
         return pull / precision / self.scale, 1 / precision / self.scale**2
 
     def anomalies(self, rows: Floats, *, robust: bool = True) -> Floats:
@@ -194,7 +196,7 @@ class SparseGaussian(Continuous):
         """An edge weighs the information of its ends given all other variables."""
         if tree is not None:
             raise UnanswerableError("a sparse Gaussian model has no separate trees; leave out tree")
-        upper = triu(self._matrix, format="coo")
+        upper = triu(self._partial, format="coo")
         return EdgeList(upper.row, upper.col, -np.log1p(-(upper.data**2)) / 2, np.ones(upper.nnz))
 
     def walk_sums(
@@ -213,17 +215,22 @@ class SparseGaussian(Continuous):
         return walks.WalksByLength(sums / unit, bounds / unit, float(exact / unit))
 
     @cached_property
-    def _whole(self) -> System:
-        """It is never solved itself, so that the model holds no factor."""
-        return System(normalised(mirrored(self.upper))[0], self.well_conditioned)
+    def _normalised(self) -> tuple[Graph, Floats]:
+        return normalised(self.matrix)
 
     @cached_property
-    def _matrix(self) -> Sparse:
+    def _whole(self) -> System:
+        """It is never solved itself, so that the model holds no factor."""
+        return System(self._normalised[0], self.well_conditioned)
+
+    @cached_property
+    def _partial(self) -> Sparse:
+        """R, the partial correlations."""
         return self._whole.graph.matrix
 
     @cached_property
     def _potential(self) -> Floats:
-        potential: Floats = self.potential / np.sqrt(self.upper.diagonal())
+        potential: Floats = self.potential / self._normalised[1]
         return potential
 
     @cached_property
@@ -247,19 +254,19 @@ class SparseGaussian(Continuous):
 
     def _potentials(self, rows: Floats) -> Floats:
         """Of each row's gaps, given its readings."""
-        potentials: Floats = self._potential + self._scaled(rows) @ self._matrix
+        potentials: Floats = self._potential + self._scaled(rows) @ self._partial
         return potentials
 
     def _explained(self, gaps: Gaps) -> Floats:
         """(blocks, variables): the part of each reading's precision that goes with the gaps."""
         factor = gaps.system.factor("scoring readings beside gaps", "fill the gaps with impute")
         block, variable = np.nonzero(gaps.hidden)
-        links = self._matrix[variable].tocoo()
+        links = self._partial[variable].tocoo()
         seen = ~gaps.hidden[block[links.row], links.col]
         node, reading = links.row[seen], links.col[seen]
         places = block[node] * gaps.hidden.shape[1] + reading, node
         lines = csr_array((links.data[seen], places), (gaps.hidden.size, len(block)))
-        return factor.quadratic_forms(lines).reshape(gaps.hidden.shape)
+        return factor.quadratic_forms(lines, gaps.system.most_visits).reshape(gaps.hidden.shape)
 
 
 def _trusted_variances(system: System) -> Floats:

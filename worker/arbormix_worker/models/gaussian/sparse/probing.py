@@ -18,7 +18,7 @@ def probed_variances(system: System, n_colours: int, seed: int = 0) -> Floats:
     signs = np.random.default_rng(seed).choice([-1.0, 1.0], n)
     probes = csr_array((signs, (colour, np.arange(n))), (colour.max(initial=0) + 1, n))
     variances = np.empty(n)
-    for each, solved in enumerate(system.solve_each(probes, 1e-6)):
+    for each, solved in enumerate(system.solve_each(probes, 1e-4)):
         np.copyto(variances, signs * solved, where=colour == each)
     return np.maximum(variances, 1)  # No variance is below that given all other nodes.
 

@@ -1,6 +1,5 @@
 """Proven bounds on ρ(|R|), and on the limit radius of the computation tree."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from arbormix_worker.models.gaussian.sparse.propagation import Propagation
 _MOST_ROUNDS = 40
 _NARROW = 1e-10
 _NARROW_LIMIT = 2e-8
-_POLISH = 0.04
+_POLISH = 0.02
 """The share of a request's effort that goes into narrowing bounds which already decide."""
 
 _EPS = float(np.finfo(float).eps)
@@ -72,11 +71,11 @@ def _improve(absolute: Graph, radius: Radius, effort: float, *, until_decided: b
         if _is_narrow(radius) or (until_decided and radius.below_one is not None):
             break
         shifted = absolute.weighted(absolute.weight / (radius.upper * (1 + 100 * _EPS)))
-        with suppress(NotDefiniteError):  # The shift is within rounding of ρ.
+        try:
             found = _bounds(absolute, _inverse_step(shifted, vector, fill, sweeps // n_rounds))
-            radius, vector = radius.joined(found), found.witness
-            continue
-        break
+        except NotDefiniteError:  # The shift is within rounding of ρ.
+            break
+        radius, vector = radius.joined(found), found.witness
     return radius
 
 
@@ -86,13 +85,13 @@ def _is_narrow(radius: Radius) -> bool:
 
 
 def _inverse_step(shifted: Graph, vector: Floats, fill: Fill | None, steps: int) -> Floats:
+    solved: Floats
     if fill:
-        solved: Floats = factorise(shifted, fill).solve(vector[None])[0]
-        return solved
-    # The floor keeps every entry above the error of an iterative solve.
-    floored = vector + 1e-6
-    solved, _ = conjugate_gradients(shifted, floored, 1e-9, steps)
-    solved = floored + shifted.matrix @ np.maximum(solved, 0)
+        solved = factorise(shifted, fill).solve(vector[None])[0]
+    else:
+        floored = vector + 1e-6  # So that every entry stays above the error of the solve.
+        rough, _ = conjugate_gradients(shifted, floored, 1e-9, steps)
+        solved = floored + shifted.matrix @ np.maximum(rough, 0)
     return solved
 
 
@@ -101,7 +100,7 @@ def limit_radius(graph: Graph, radius: Radius) -> tuple[float, float]:
     if len(graph.weight) == 0:
         return 0.0, 0.0
     lower, upper = float(np.abs(graph.weight).max()), radius.upper
-    sweeps, silent = graph.sweeps_within(MOST_VISITS / 2), np.zeros(graph.n_nodes)
+    sweeps, silent = graph.sweeps_within(MOST_VISITS / 5), np.zeros(graph.n_nodes)
     while upper - lower > _NARROW_LIMIT * upper and sweeps > 0:
         trial = (lower + upper) / 2
         run = Propagation(graph.weighted(graph.weight / trial)).run(silent, 1e-12, sweeps)

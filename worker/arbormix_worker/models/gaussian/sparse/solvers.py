@@ -53,12 +53,13 @@ def solve(problem: Problem, options: SolverOptions) -> Solution:
 
 def default_variances(system: System, nodes: Array) -> tuple[Floats, Report]:
     """Exact where that can be afforded, and otherwise the better of two checked estimates."""
-    if factor := system.affordable_factor:
+    if not system.iterates(len(nodes)) and (factor := system.affordable_factor):
         report = {"solver": "direct", "exact": True, "factor_entries": factor.fill.entries}
         return inverse_diagonal(system.graph, factor)[nodes], report
     if len(nodes) <= _FEW_TARGETS:
         return system.variances_at(nodes), {"solver": "conjugate_gradients", "exact": True}
-    check, found = _checker(system, nodes), []
+    check = _checker(system, nodes)
+    found: list[tuple[Floats, Report]] = []
     run = Propagation(system.graph).run(np.zeros(system.graph.n_nodes), 1e-6, system.most_sweeps)
     if run.converged:
         found.append((run.variance, {"solver": "gabp", "sweeps": run.sweeps} | check(run.variance)))
@@ -76,7 +77,7 @@ def default_variances(system: System, nodes: Array) -> tuple[Floats, Report]:
 def _checker(system: System, nodes: Array) -> Callable[[Floats], Report]:
     """Compares estimates for all nodes with exact solves at a fixed sample of those wanted."""
     sample = np.random.default_rng(0).choice(nodes, min(N_CHECKED, len(nodes)), replace=False)
-    exact = system.variances_at(sample)
+    exact = system.variances_at(sample, 1e-4)
 
     def check(variance: Floats) -> Report:
         errors = np.abs(variance[sample] / exact - 1)

@@ -14,13 +14,13 @@ from arbormix_worker.models.gaussian.sparse.factor import Factor, NotDefiniteErr
 from arbormix_worker.models.gaussian.sparse.fill import MOST_ENTRIES, MOST_WORK, Fill, predict_fill
 from arbormix_worker.models.gaussian.sparse.graph import MOST_VISITS, Graph, Sparse
 
-TOLERANCE = 1e-10
+TOLERANCE = 1e-9
 
 _QUICK_STEPS = 300
 _MOST_GAIN = 1000
 _ROUNDING = 1e-14
 _SMALL_ENTRIES = 100_000
-_FEW_VECTORS = 2
+_FEW_VECTORS = 6
 _PIECE_VALUES = 1 << 22
 
 
@@ -44,8 +44,12 @@ class System:
         return predict_fill(self.graph, self.effort * MOST_WORK)
 
     @property
+    def most_visits(self) -> float:
+        return self.effort * MOST_VISITS
+
+    @property
     def most_sweeps(self) -> int:
-        return self.graph.sweeps_within(self.effort * MOST_VISITS)
+        return self.graph.sweeps_within(self.most_visits)
 
     @property
     def affordable_factor(self) -> Factor | None:
@@ -62,19 +66,22 @@ class System:
             )
         return factor
 
+    def iterates(self, n_vectors: int) -> bool:
+        """Whether so few solves cost less by conjugate gradients than a factorisation would."""
+        large = len(self.graph.weight) > _SMALL_ENTRIES and self._factor is None
+        return self.well_conditioned and large and n_vectors <= _FEW_VECTORS
+
     def solve(self, vectors: Floats) -> Floats:
         """(I - R)⁻¹ times each row."""
-        large = len(self.graph.weight) > _SMALL_ENTRIES and self._factor is None
-        iterates = self.well_conditioned and large and len(vectors) <= _FEW_VECTORS
-        if not iterates and (factor := self.affordable_factor):
+        if not self.iterates(len(vectors)) and (factor := self.affordable_factor):
             return factor.solve(vectors)
         return self._iterate(vectors, TOLERANCE, len(vectors))
 
     def solve_each(self, lines: Sparse, tolerance: float = TOLERANCE) -> Iterator[Floats]:
         """The same for the rows of a sparse matrix, of which only a few are dense at once."""
         n_lines, step = lines.shape[0], max(1, _PIECE_VALUES // max(1, lines.shape[1]))
-        factor = self.affordable_factor
-        if factor and n_lines * factor.fill.entries > 10 * MOST_VISITS:
+        factor = None if self.iterates(n_lines) else self.affordable_factor
+        if factor and n_lines * factor.fill.entries > 2 * self.most_visits:
             raise UnanswerableError(f"{n_lines:,} solves would take too long; ask for fewer")
         for start in range(0, n_lines, step):
             vectors = lines[start : start + step].toarray()
@@ -82,9 +89,9 @@ class System:
                 factor.solve(vectors) if factor else self._iterate(vectors, tolerance, n_lines)
             )
 
-    def variances_at(self, nodes: Array) -> Floats:
+    def variances_at(self, nodes: Array, tolerance: float = 1e-7) -> Floats:
         """Exact, by a solve for each. A variance's error is of the second order in the residual."""
-        solved = self.solve_each(eye_array(self.graph.n_nodes, format="csr")[nodes], 1e-4)
+        solved = self.solve_each(eye_array(self.graph.n_nodes, format="csr")[nodes], tolerance)
         return np.array([column[node] for node, column in zip(nodes, solved, strict=True)])
 
     def _iterate(self, vectors: Floats, tolerance: float, n_sharing: int) -> Floats:

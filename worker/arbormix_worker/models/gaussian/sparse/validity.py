@@ -9,7 +9,7 @@ from arbormix_worker.arrays import Array, Bools, Floats, Indices
 from arbormix_worker.models.gaussian.checks import Forms, check_forms, require
 from arbormix_worker.models.gaussian.sparse.conjugate import conjugate_gradients
 from arbormix_worker.models.gaussian.sparse.factor import NotDefiniteError, singular
-from arbormix_worker.models.gaussian.sparse.graph import Graph, Sparse, mirrored, normalised
+from arbormix_worker.models.gaussian.sparse.graph import Graph, Sparse, normalised
 from arbormix_worker.models.gaussian.sparse.system import (
     TOLERANCE,
     System,
@@ -21,6 +21,7 @@ _ASYMMETRY = 1e-9
 """In partial correlations. A product such as H'WH is symmetric only to within rounding."""
 
 _LEAST_EIGENVALUE = 1e-14
+_WIDEST = 1e200
 
 
 def symmetric(matrix: Sparse) -> Sparse:
@@ -33,6 +34,8 @@ def symmetric(matrix: Sparse) -> Sparse:
     if not diagonal.min() > 0:
         at = int(np.argmax(diagonal <= 0))
         raise NotDefiniteError(f"{_entry(at, at)} is {diagonal[at]:g}, on the diagonal")
+    if not 1 / _WIDEST < diagonal.min() <= diagonal.max() < _WIDEST:
+        raise InvalidInputError(f"the diagonal must lie between {1 / _WIDEST:g} and {_WIDEST:g}")
     halves, scale = matrix / 2, np.sqrt(diagonal)
     skew = halves - halves.T
     if (uneven := np.abs(skew.data) > _ASYMMETRY * _products(skew, scale)).any():
@@ -73,16 +76,15 @@ def check_stored(arrays: Mapping[str, Array], n: int, n_states: Indices | None) 
         **dict.fromkeys(("potential", "centre", "units"), (np.float64, (n,))),
     }
     check_forms(arrays, forms)
-    upper = Graph(*(arrays[name] for name in Graph._fields))
-    require(((upper.neighbour >= 0) & (upper.neighbour < n)).all(), "a neighbour is no variable")
-    rises = upper.start[0] == 0 and (upper.start[1:] > upper.start[:-1]).all()
-    require(rises and upper.start[-1] == n_entries, "start must rise from 0 to the entries' count")
-    triangular = upper.matrix.has_canonical_format and (upper.neighbour >= upper.sources).all()
-    require(triangular, "its entries must be those of an upper triangle, in order")
-    require(
-        min(upper.matrix.diagonal().min(), arrays["units"].min()) > 0, "a scale is not positive"
-    )
-    graph, _ = normalised(mirrored(upper.matrix))
+    stored = Graph(*(arrays[name] for name in Graph._fields))
+    require(((stored.neighbour >= 0) & (stored.neighbour < n)).all(), "a neighbour is no variable")
+    rises = stored.start[0] == 0 and (stored.start[1:] > stored.start[:-1]).all()
+    require(rises and stored.start[-1] == n_entries, "start must rise from 0 to the last entry")
+    matrix = stored.matrix
+    require(matrix.has_canonical_format, "its entries must be in order")
+    require(not (matrix != matrix.T).nnz, "it is not symmetric")
+    require(min(matrix.diagonal().min(), arrays["units"].min()) > 0, "a scale is not positive")
+    graph, _ = normalised(matrix)
     if arrays["well_conditioned"][0]:
         require(is_well_conditioned(graph), "it is not as well conditioned as it claims")
     else:
