@@ -18,7 +18,7 @@ from arbormix_worker.learn.continuous.search import (
     most_factors,
     trials_of,
 )
-from arbormix_worker.learn.continuous.trials import Trials
+from arbormix_worker.learn.continuous.trials import Score, Trials
 from arbormix_worker.learn.holdout import Split, split
 from arbormix_worker.learn.learned import Learned, evenly, fit_one
 from arbormix_worker.models.distribution import Distribution
@@ -31,9 +31,6 @@ from arbormix_worker.tasks.runner import Pending, Runner
 from arbormix_worker.tasks.sample import Sample
 from arbormix_worker.tasks.scanning import scan_pairs
 
-MARGIN = 0.99
-"""A model must have less than this share of one tree's error to be preferred to it."""
-
 _MIXTURE_SCAN_SECONDS = 0.02
 _ROWS_A_COMPONENT = 30
 _LEARNERS: dict[str, Callable[[Runner, Sample, Any], Learned]] = {
@@ -45,7 +42,7 @@ _LEARNERS: dict[str, Callable[[Runner, Sample, Any], Learned]] = {
 
 class _Tried(NamedTuple):
     options: Options
-    loss: float
+    score: Score
     rehearsal: Pending[Distribution]
 
 
@@ -75,22 +72,23 @@ def _choose(
 ) -> Learned:
     budget, most = options.budget or default_budget(sample), most_factors(sample)
     trials = runner.submit(trials_of, sample, sides, tree, options.seed)
-    training = fitter_of(runner, sides.training, found, tree, most)
+    training = fitter_of(runner, sides.training, found, tree, most, trials)
     with runner.step(0.1, "trying trees and mixtures"):
         tried = _try_trees(runner, sides.training, tree, trials, options.seed, budget // 4)
     search = Search(runner, training, trials, factor_counts(most), budget - len(tried))
     with runner.step(0.5, "trying factors"):
         if search.budget:
             search.run(ridge=True)
-    listed = [_described(each.options) | {"error": each.loss} for each in tried]
+    listed = [_described(each.options) | {"error": each.score.loss} for each in tried]
     listed += [
-        {"method": "factor_tree", **settings._asdict(), "error": loss}
-        for settings, loss in search.losses.items()
+        {"method": "factor_tree", **settings._asdict(), "error": score.loss}
+        for settings, score in search.scores.items()
     ]
-    to_beat = MARGIN * tried[0].loss
-    rival = min(tried, key=lambda each: to_beat if each is tried[0] else each.loss)
-    if search.losses and search.losses[search.best] < min(to_beat, rival.loss):
-        whole = fitter_of(runner, sample, found, tree, most)
+    rival = min(tried, key=lambda each: search.rank(each.score))
+    if search.scores and (
+        search.noiseless or search.rank(search.scores[search.best]) < search.rank(rival.score)
+    ):
+        whole = fitter_of(runner, sample, found, tree, most, trials)
         learned = learn_settings(runner, whole, training, search.best, tree)
         chosen = {"method": "factor_tree", **learned.info}
     else:
@@ -114,8 +112,8 @@ def _try_trees(
     """One tree and, where they are cheap, mixtures: ever larger ones while they gain."""
 
     def judged(options: Options, distribution: Pending[Distribution]) -> _Tried:
-        loss = runner.result(runner.submit(Trials.loss, trials, distribution))
-        return _Tried(options, loss, distribution)
+        score = runner.result(runner.submit(Trials.score, trials, distribution))
+        return _Tried(options, score, distribution)
 
     if training.scan_seconds >= _MIXTURE_SCAN_SECONDS:
         return [judged(ChowLiu(), runner.submit(fit_one, training, tree, ChowLiu()))]
@@ -125,7 +123,7 @@ def _try_trees(
     for options in [ChowLiu(), Skeleton(seed=seed, trees=10), *mixtures][: max(1, budget)]:
         with runner.step(0.25):
             tried.append(judged(options, _LEARNERS[options.method](runner, training, options)[0]))
-        if options in mixtures and tried[-1].loss > MARGIN * tried[0].loss:
+        if options in mixtures and tried[-1].score.loss > tried[0].score.loss:
             break
     return tried
 

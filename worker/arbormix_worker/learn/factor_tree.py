@@ -28,13 +28,13 @@ def learn(runner: Runner, sample: Sample, options: FactorTree) -> Learned:
     tree = runner.submit(chow_liu.spanning_tree, found, sample.n_variables)
     most = max(options.factors or 0, most_factors(sample))
     counts = [options.factors] if options.factors else factor_counts(most)
-    settings, training = Settings(counts[0], 0.6, 0.01, forest=True), None
+    settings, training, trials = Settings(counts[0], 0.6, 0.01, forest=True), None, None
     if sides := split(sample, options.seed):
-        training = fitter_of(runner, sides.training, found, tree, most)
         trials = runner.submit(trials_of, sample, sides, tree, options.seed)
+        training = fitter_of(runner, sides.training, found, tree, most, trials)
         search = Search(runner, training, trials, counts, default_budget(sample))
         with runner.step(0.6, "trying factors"):
             search.run(ridge=False)
         settings = search.best
-    whole = fitter_of(runner, sample, found, tree, most)
+    whole = fitter_of(runner, sample, found, tree, most, trials)
     return learn_settings(runner, whole, training, settings, tree)

@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arbormix_worker.arrays import Bools, Floats
+from arbormix_worker.arrays import Floats
 from arbormix_worker.learn.continuous.trials import Trials
 from arbormix_worker.models.gaussian.calibration import LEVELS, Calibration, count_terms
 from arbormix_worker.models.gaussian.continuous import Continuous, normal_reach
 
 SHARES = (0.05, 0.2, 0.5, 0.8, 1.0)
+
+DRIFT_ALLOWANCE = 0.25
+"""Errors that keep their sign from row to row are drift, which goes on after the held-out rows.
+
+Intervals widen by up to this share for it, and not at all if rows are independent.
+"""
+
+_NARROW = 256
+"""Up to this many variables, each held-out row can afford its own pattern of gaps."""
 
 _SUM_SIZES = np.array([1 / 3, 2 / 3, 1])
 """Sums have as many terms as these powers of the number of hidden variables."""
@@ -27,48 +36,52 @@ def calibrate(model: Continuous, trials: Trials, shares: Sequence[float] = SHARE
 
 def _measure(model: Continuous, trials: Trials, share: float) -> tuple[Floats, ...]:
     """One line of a `Calibration`."""
-    singles, sums, shares, wide = [], [], [], len(trials.scale) > 256
+    singles, sums, shares = [], [], []
     for hidden in trials.masks(share):
-        rows = trials.shown(hidden, alike=wide)
+        rows = trials.shown(hidden, alike=len(hidden) > _NARROW)
         mean, variance = model.moments(rows)
-        errors, sd = np.where(hidden, trials.truth - mean, np.nan), np.sqrt(variance)
-        uncertain = ~np.isnan(errors) & (sd > _CERTAIN * trials.scale)
-        singles.append(errors[uncertain] / sd[uncertain])
-        sums.append(_try_sums(model, np.where(hidden, np.nan, mean), errors, hidden, trials))
+        errors, sd = trials.truth[:, hidden] - mean[:, hidden], np.sqrt(variance[:, hidden])
+        singles.append(errors / np.where(sd > _CERTAIN * trials.scale[hidden], sd, np.nan))
+        sums.append(_try_sums(model, np.where(hidden, np.nan, mean), errors, trials.tree.scale))
         shares.append(np.isnan(rows).mean())
-    n_terms, sum_errors = zip(*sums, strict=True)
-    at_90 = [_reach(np.concatenate(each))[2] for each in zip(*sum_errors, strict=True)]
-    factors = np.array(at_90) / normal_reach(LEVELS[2])
+    n_terms, scores = zip(*sums, strict=True)
+    reaches = np.array([_reach(np.hstack(each)) for each in zip(*scores, strict=True)])
+    factors = (reaches / normal_reach(LEVELS))[:, LEVELS <= 0.9].max(axis=1)
     n_terms_met = np.maximum.accumulate(np.mean(n_terms, axis=0))
-    return np.mean(shares), _reach(np.concatenate(singles)), n_terms_met, factors
+    return np.mean(shares), _reach(np.hstack(singles)), n_terms_met, factors
 
 
 def _try_sums(
-    model: Continuous, rows: Floats, errors: Floats, hidden: Bools, trials: Trials
+    model: Continuous, rows: Floats, errors: Floats, scale: Floats
 ) -> tuple[list[float], list[Floats]]:
     """For each size: the count of terms, and the errors of such sums in standard deviations."""
-    (unknown,) = np.nonzero(hidden)
-    sizes = np.rint(len(unknown) ** _SUM_SIZES).astype(int)
-    weights = np.zeros((len(sizes), _SUMS_A_SIZE, len(hidden)))
+    (hidden,) = np.nonzero(np.isnan(rows[0]))
+    sizes = np.rint(len(hidden) ** _SUM_SIZES).astype(int)
+    weights = np.zeros((len(sizes), _SUMS_A_SIZE, len(scale)))
     for own, size in zip(weights, sizes, strict=True):
-        for line, start in enumerate(np.linspace(0, len(unknown) - size, _SUMS_A_SIZE, dtype=int)):
-            own[line, unknown[start : start + size]] = 1
-    lines = weights.reshape(-1, len(hidden))
+        for line, start in enumerate(np.linspace(0, len(hidden) - size, _SUMS_A_SIZE, dtype=int)):
+            own[line, hidden[start : start + size]] = 1
+    lines = weights.reshape(-1, len(scale))
     _, variance = model.sums(lines, rows)
     # A term with no true value has no error, so the others stand for it.
-    known = ~np.isnan(errors) @ lines.T / lines.sum(axis=1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scores = np.nan_to_num(errors) @ lines.T / np.sqrt(variance * known)
-    counts = [np.mean([count_terms(line * trials.tree.scale) for line in own]) for own in weights]
-    return counts, [part[np.isfinite(part)] for part in np.hsplit(scores, len(sizes))]
+    terms = lines[:, hidden].T
+    variance = variance * (~np.isnan(errors) @ terms / terms.sum(axis=0))
+    scores = np.nan_to_num(errors) @ terms / np.sqrt(np.where(variance > 0, variance, np.nan))
+    counts = [float(np.mean([count_terms(line * scale) for line in own])) for own in weights]
+    return counts, list(np.hsplit(scores, len(sizes)))
 
 
 def _reach(scores: Floats) -> Floats:
-    """What holds each level of the scores. Levels that too few reach follow a normal's shape."""
-    levels = np.minimum(LEVELS, 1 - 3 / max(len(scores), 1))
+    """What holds each level of some scores, which have a line for each row and NaN for none.
+
+    Levels that too few scores pass follow the shape of a normal.
+    """
+    sizes = np.abs(scores[np.isfinite(scores)])
+    levels = np.minimum(LEVELS, 1 - 3 / max(len(sizes), 1))
     if levels[0] < LEVELS[0]:
         return normal_reach(LEVELS)
-    sizes = np.abs(scores[:: len(scores) // 500_000 + 1])
     factors = np.quantile(sizes, levels, method="weibull") / normal_reach(levels)
-    reach: Floats = np.maximum(factors, 0.05) * normal_reach(LEVELS)
+    persistence = np.nanmean(np.append(np.sign(scores[1:]) * np.sign(scores[:-1]), 0))
+    allowance = 1 + DRIFT_ALLOWANCE * max(0, persistence)
+    reach: Floats = np.maximum(factors, 0.05) * allowance * normal_reach(LEVELS)
     return reach

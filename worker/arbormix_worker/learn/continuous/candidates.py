@@ -16,13 +16,15 @@ from arbormix_worker.pairs.sieve import Wanted
 from arbormix_worker.table import Table
 
 
-def find_spectrum(table: Table, tree: Structure, most_factors: int) -> Spectrum:
+def find_spectrum(
+    table: Table, tree: Structure, most_factors: int, reach: float = np.inf
+) -> Spectrum:
     """Gaps are filled by the tree."""
 
     def fill(rows: Floats) -> Floats:
         return fit_gaussian(table, evenly([tree])).impute(rows).rows
 
-    return Spectrum.of(table, most_factors, fill)
+    return Spectrum.of(table, most_factors, fill, reach)
 
 
 def fit_factors(spectrum: Spectrum, settings: Settings, pairs: Pairs | None) -> GaussianMixture:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from arbormix_worker.learn.continuous.candidates import find_spectrum, fit_factors
-from arbormix_worker.learn.continuous.trials import Trials
+from arbormix_worker.learn.continuous.trials import FEW, Score, Trials
 from arbormix_worker.learn.holdout import Split
 from arbormix_worker.learn.learned import Learned
 from arbormix_worker.learn.skeleton import Pairs, candidates
 from arbormix_worker.models.gaussian.factors import Settings, Spectrum
+from arbormix_worker.models.gaussian.guard import REACH
 from arbormix_worker.models.structure import Structure
 from arbormix_worker.pairs.sieve import Found
 from arbormix_worker.tasks.loading import load_table
@@ -26,12 +27,15 @@ MOST_LOADINGS = 1 << 25
 """Unless a user asks for more, factors times variables stay below this."""
 
 _MOST_FACTORS = 512
-_FIRST_NOISES = (0.03, 1e-6, 1.5, 1e-3)
-_STARTS = ((1.0, 0.6), (1.0, 1.0), (0.07, 0.8), (0.25, 1.0), (0.01, 1.0))
+_FIRST_NOISES = (0.03, 1e-4, 1.5)
+_STARTS = ((1.0, 0.8), (1.0, 1.0), (0.07, 0.8), (0.01, 1.0))
 """The number of factors, as a share of the rank, and `Settings.share`."""
 
+_EXACT_NOISE = 1e-6
+_EXACT_ERROR = 0.05
 _FULL_SCAN_SECONDS = 0.3
 _STEP = 4
+_MOST_LAG = 1.08
 
 
 def most_factors(sample: Sample) -> int:
@@ -52,11 +56,16 @@ class Fitter(NamedTuple):
 
 
 def fitter_of(
-    runner: Runner, sample: Sample, found: Pending[Found], tree: Pending[Structure], most: int
+    runner: Runner,
+    sample: Sample,
+    found: Pending[Found],
+    tree: Pending[Structure],
+    most: int,
+    trials: Pending[Trials] | None,
 ) -> Fitter:
     wide = sample.scan_seconds > _FULL_SCAN_SECONDS
     pairs = runner.submit(candidates, found) if wide else None
-    return Fitter(sample, runner.submit(_spectrum, sample, tree, most), pairs)
+    return Fitter(sample, runner.submit(_spectrum, sample, tree, most, trials), pairs)
 
 
 @dataclass
@@ -68,14 +77,32 @@ class Search:
     trials: Pending[Trials]
     counts: Sequence[int]
     budget: int
-    losses: dict[Settings, float] = field(default_factory=dict)
+    scores: dict[Settings, Score] = field(default_factory=dict)
+    noiseless: bool = False
 
     @property
     def best(self) -> Settings:
-        return min(self.losses, key=self.losses.__getitem__)
+        return min(self.scores, key=lambda settings: self.rank(self.scores[settings]))
+
+    def rank(self, score: Score) -> tuple[float, float]:
+        """In a wide table, a model must first keep up with ridge on each group; then loss decides.
+
+        The few variables of a narrow table make those errors too noisy to rule anything out.
+        """
+        ridges = [each.group_errors for tried, each in self.scores.items() if not tried.forest]
+        sample = self.fitter.sample
+        if not ridges or sample.n_variables < 2 * sample.header.n_rows:
+            return 0.0, score.loss
+        lag = score.group_errors / np.maximum(np.min(ridges, axis=0), 1e-100)
+        return max(float(lag.max()), _MOST_LAG), score.loss
 
     def run(self, *, ridge: bool) -> None:
         """Find the rough level of noise, try a few shapes at it, and climb from the best."""
+        exact = Settings(self.counts[-1], 1.0, _EXACT_NOISE, forest=False)
+        task = self.runner.submit(_is_noiseless, self.fitter.spectrum, self.trials, exact)
+        if len(self.counts) > 1 and self.runner.result(task):
+            self.noiseless = self._try([exact])
+            return
         self._try(Settings(self.counts[-1], 1.0, noise, not ridge) for noise in _FIRST_NOISES)
         noise = NOISES[max(0, NOISES.index(self.best.noise) - 1)]
         self._try(Settings(self._nearest(part), share, noise, True) for part, share in _STARTS)
@@ -95,15 +122,15 @@ class Search:
 
     def _try(self, offered: Iterable[Settings], most: int | None = None) -> bool:
         """Try those that are new and within the budget, and say whether there were any."""
-        new = [each for each in dict.fromkeys(offered) if each not in self.losses]
-        new = new[:most][: self.budget - len(self.losses)]
+        new = [each for each in dict.fromkeys(offered) if each not in self.scores]
+        new = new[:most][: self.budget - len(self.scores)]
         if new:
             sample, *shared = self.fitter
             with self.runner.step(len(new) / self.budget):
-                losses = self.runner.map(
-                    _losses, new, _candidate_seconds(sample), *shared, self.trials
+                scores = self.runner.map(
+                    _scores, new, _candidate_seconds(sample), *shared, self.trials
                 )
-                self.losses.update(zip(new, self.runner.result(losses), strict=True))
+                self.scores.update(zip(new, self.runner.result(scores), strict=True))
         return bool(new)
 
 
@@ -139,15 +166,29 @@ def _candidate_seconds(sample: Sample) -> float:
     )
 
 
-def _spectrum(sample: Sample, tree: Structure, most: int) -> Spectrum:
-    return find_spectrum(load_table(sample), tree, most).cross_fitted()
+def _spectrum(sample: Sample, tree: Structure, most: int, trials: Trials | None) -> Spectrum:
+    reach = np.inf if trials is None or trials.loose else REACH
+    return find_spectrum(load_table(sample), tree, most, reach).cross_fitted()
+
+
+def _is_noiseless(spectrum: Spectrum, trials: Trials, exact: Settings) -> bool:
+    """Whether linear laws, beyond mere copies, fix most variables also in the held-out rows.
+
+    Such a table comes from a simulation or an estimator. Noise would be a hedge against gaps in
+    random places, and would spoil the exact answer to its main question: effects given causes.
+    """
+    n_distinct = np.count_nonzero(spectrum.units.varies & (trials.tree.links.noise[0] > 1e-8))
+    if 2 * spectrum.rank > min(n_distinct, len(spectrum.weights)):
+        return False
+    errors = trials.errors(fit_factors(spectrum, exact, None), trials.masks(FEW))
+    return bool(np.count_nonzero(errors < _EXACT_ERROR) > np.count_nonzero(errors >= _EXACT_ERROR))
 
 
 def _rank(spectrum: Spectrum) -> int:
     return spectrum.rank
 
 
-def _losses(
+def _scores(
     offered: Sequence[Settings], spectrum: Spectrum, pairs: Pairs | None, trials: Trials
-) -> list[float]:
-    return [trials.loss(fit_factors(spectrum, settings, pairs)) for settings in offered]
+) -> list[Score]:
+    return [trials.score(fit_factors(spectrum, settings, pairs)) for settings in offered]

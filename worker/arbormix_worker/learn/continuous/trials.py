@@ -1,9 +1,9 @@
 """Held-out rows of a continuous table, and queries that hide some of their values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,6 +23,16 @@ FEW, MOST = 0.2, 0.75
 _MOST_ROWS = 400
 _MOST_CELLS = 1_500_000
 _PROBE_REACH = 2.0
+
+
+class Score(NamedTuple):
+    """`loss` is the geometric mean of the errors, in standard deviations, of all kinds of query.
+
+    `group_errors` weigh each variable by its size, as a user's own measure would.
+    """
+
+    loss: float
+    group_errors: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +65,11 @@ class Trials:
         evidence, _ = (guard.loosened() if loose else guard).bound(truth)
         return replace(trials, evidence=evidence, loose=loose)
 
-    def masks(self, share: float, *, scattered: bool = True) -> Iterator[Bools]:
+    def masks(self, share: float) -> Iterator[Bools]:
         """Patterns that hide different variables: fewer of them in a wider table."""
         n_variables = len(self.scale)
         n_masks = 1 if share == 1 else min(5, n_variables, max(1, 3000 // n_variables))
-        rng = np.random.default_rng(self.seed)
-        turn = rng.permutation(n_variables) if scattered else np.arange(n_variables)[::-1]
+        turn = np.random.default_rng(self.seed).permutation(n_variables)
         n_hidden = n_variables if share == 1 else max(1, int(share * n_variables))
         for start in np.arange(n_masks) * n_variables // n_masks:
             yield (turn - start) % n_variables < n_hidden
@@ -75,24 +84,43 @@ class Trials:
             rows = np.where(hidden, np.nan, self.tree.impute(rows).rows)
         return rows
 
-    def error(self, model: Distribution, share: float, *, scattered: bool = True) -> float:
-        """The mean over variables of the root mean square error, in standard deviations."""
+    def errors(self, model: Distribution, masks: Iterable[Bools]) -> Floats:
+        """Each variable's root mean square error, in standard deviations; NaN if not tried."""
         squares, counts = np.zeros((2, len(self.scale)))
-        for hidden in self.masks(share, scattered=scattered):
-            guess = model.impute(self.shown(hidden, alike=True)).rows
-            errors = np.minimum(abs(guess - self.truth) / self.scale, 1e100)
-            squares += hidden * np.nansum(errors**2, axis=0)
-            counts += hidden * np.count_nonzero(errors == errors, axis=0)
-        tried = counts > 0
-        return float(np.sqrt(squares[tried] / counts[tried]).mean()) if tried.any() else 0.0
+        for hidden in masks:
+            guess = model.impute(self.shown(hidden, alike=True)).rows[:, hidden]
+            errors = np.minimum(abs(guess - self.truth[:, hidden]) / self.scale[hidden], 1e50)
+            squares[hidden] += np.nansum(errors**2, axis=0)
+            counts[hidden] += np.count_nonzero(~np.isnan(errors), axis=0)
+        return np.sqrt(squares / np.where(counts, counts, np.nan))
 
-    def loss(self, model: Distribution) -> float:
-        """The geometric mean of the errors with few, most and one run of variables hidden."""
-        errors = self.error(model, FEW), self.error(model, MOST)
-        return float(np.cbrt(np.prod(errors) * self.error(model, MOST, scattered=False)))
+    def error(self, model: Distribution, share: float) -> float:
+        return _pooled(self.errors(model, self.masks(share)))
+
+    def score(self, model: Distribution) -> Score:
+        """Try few and most variables hidden at random, and then each of `groups`."""
+        grouped = np.array([self.errors(model, [hidden]) for hidden in self.groups()])
+        loss = np.cbrt(self.error(model, FEW) * self.error(model, MOST) * _pooled(grouped))
+        units = self.tree.scale / self.tree.scale.max()
+        return Score(float(loss), np.array([_pooled(errors * units) for errors in grouped]))
+
+    def groups(self) -> list[Bools]:
+        """All but the first columns, and all but the last: tables keep like with like.
+
+        A scattered gap nearly always has a close neighbour in sight. A flow among hidden flows has
+        none, and a model that is good at the one can be ten times worse at the other.
+        """
+        after = np.arange(len(self.scale)) >= int((1 - MOST) * len(self.scale))
+        return [after, after[::-1]]
 
     def _extrapolates(self) -> bool:
         """Whether cutting all far readings makes the tree's predictions clearly worse."""
         mean, reach = self.tree.means[0], _PROBE_REACH * self.tree.scale
         cut = replace(self, evidence=np.clip(self.truth, mean - reach, mean + reach))
-        return cut.error(self.tree, FEW) > 1.05 * self.error(self.tree, FEW)
+        with_cuts, without = (each.errors(self.tree, self.masks(FEW)) for each in (cut, self))
+        return bool(np.nansum(with_cuts) > 1.05 * np.nansum(without))
+
+
+def _pooled(errors: Floats) -> float:
+    tried = errors[~np.isnan(errors)]
+    return float(np.sqrt(tried @ tried / max(1, len(tried))))

@@ -50,8 +50,10 @@ class Spectrum:
     unseen: tuple[Floats, ...] = ()
 
     @classmethod
-    def of(cls, table: Table, most_factors: int, fill: Callable[[Floats], Floats]) -> Self:
-        """`fill` completes (rows, variables) that have gaps."""
+    def of(
+        cls, table: Table, most_factors: int, fill: Callable[[Floats], Floats], reach: float
+    ) -> Self:
+        """`fill` completes (rows, variables) that have gaps. Values are cut at `reach`."""
         units, weights = measure_units(table), row_weights(table)
         values, weights = table.values.compress(weights > 0, axis=1), weights[weights > 0]
         gaps = np.isnan(values)
@@ -60,6 +62,7 @@ class Spectrum:
             values[:, partial] = fill(values.T[partial]).T
         values -= units.centre[:, None]
         values /= units.scale[:, None]
+        np.clip(values, -reach, reach, out=values)
         axes = _principal_axes(values, weights, most_factors)
         return cls(units, values, gaps if len(partial) else None, weights, axes, axes.T @ values)
 
