@@ -63,7 +63,7 @@ def test_a_run_that_is_cut_short_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(em, "TRIAL_ITERATIONS", 1)
     monkeypatch.setattr(em, "MOST_ITERATIONS", 2)
     _, info = learned(stored(tmp_path, discrete(random_tree(8, 400))), Em())
-    assert info == {"converged": False, "iterations": 2}
+    assert info == {"converged": False, "iterations": 2, "iterations_of_all_starts": 5}
 
 
 def test_the_likelihood_rises_and_is_that_of_the_mixture(tmp_path):

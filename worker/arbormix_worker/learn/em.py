@@ -68,14 +68,15 @@ def find_mixture(
     options: Options,
     find: Finder = find_tree,
     find_seconds: float | None = None,
+    n_starts: int = STARTS,
 ) -> Clustering:
     """Try several starts for a few iterations, and run the likeliest until it converges."""
     folded, place = fold_duplicates(runner, sample)
     loop = Loop(folded, n_components, options, find, find_seconds or folded.scan_seconds)
-    starts = range(STARTS if n_components > 1 else 1)
+    starts = range(n_starts if n_components > 1 else 1)
     with runner.step(0.6, "trying starts of EM"):
         trials = runner.each(loop.try_start, starts, TRIAL_ITERATIONS * loop.seconds)
-        run = runner.result(runner.submit(_likeliest, trials))
+        run, n_discarded = runner.result(runner.submit(_likeliest, trials))
     with runner.step(1, "iterating EM"):
         if not run.converged:
             finish = partial(loop.iterate, until=MOST_ITERATIONS)
@@ -84,7 +85,11 @@ def find_mixture(
         runner.submit(list, run.structures),
         [sample.reweighted(shares[place]) for shares in run.shares],
         mixture_weights(run.shares, folded.row_weights),
-        {"converged": run.converged, "iterations": run.iterations},
+        {
+            "converged": run.converged,
+            "iterations": run.iterations,
+            "iterations_of_all_starts": run.iterations + n_discarded,
+        },
     )
 
 
@@ -156,5 +161,7 @@ def _score(
     return structure, component.component_log_likelihoods(table.values.T)[0]
 
 
-def _likeliest(runs: Sequence[Run]) -> Run:
-    return max(runs, key=lambda run: run.log_likelihood)
+def _likeliest(runs: Sequence[Run]) -> tuple[Run, int]:
+    """The best run, and how many iterations the others took."""
+    best = max(runs, key=lambda run: run.log_likelihood)
+    return best, sum(run.iterations for run in runs) - best.iterations

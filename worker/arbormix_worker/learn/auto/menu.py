@@ -19,6 +19,7 @@ from arbormix.methods import (
     Treewidth,
 )
 from arbormix_worker.learn import em
+from arbormix_worker.learn.auto.trials import EM_STARTS
 from arbormix_worker.learn.committee import member_seconds
 from arbormix_worker.learn.skeleton import forest_seconds
 from arbormix_worker.learn.wide.search import network_seconds
@@ -98,7 +99,7 @@ def rough_seconds(options: Options, sample: Sample) -> float:
             return options.runs * member_seconds(sample, options.components)
         case Em():
             iteration = em.iteration_seconds(sample, options.components, sample.scan_seconds)
-            return (em.STARTS + 2) * em.TRIAL_ITERATIONS * iteration
+            return (EM_STARTS + 1) * em.TRIAL_ITERATIONS * iteration
         case Treewidth() | Patchwork() if options.width > 1:
             return options.trees * network_seconds(sample, options.width)
         case Skeleton() | Patchwork():

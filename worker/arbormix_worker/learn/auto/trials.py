@@ -10,6 +10,7 @@ from arbormix_worker.learn import patchwork, treewidth
 from arbormix_worker.learn.chow_liu import spanning_tree
 from arbormix_worker.learn.committee import committee
 from arbormix_worker.learn.em import find_mixture
+from arbormix_worker.learn.forest import pruned
 from arbormix_worker.learn.holdout import Split, held_out_log_likelihood
 from arbormix_worker.learn.learned import even_mixture, fit, fit_one
 from arbormix_worker.learn.skeleton import skeleton_trees
@@ -17,14 +18,14 @@ from arbormix_worker.learn.wide.limits import limits_for
 from arbormix_worker.models.discrete.mixture import DiscreteMixture
 from arbormix_worker.models.distribution import Distribution
 from arbormix_worker.models.structure import Structure
-from arbormix_worker.pairs.forests import orient
 from arbormix_worker.pairs.sieve import Found, Wanted, critical_weights
 from arbormix_worker.tasks.loading import load_scorer
 from arbormix_worker.tasks.runner import Pending, Runner
 from arbormix_worker.tasks.sample import Sample
 
 SHARED_SCAN = Wanted(neighbours=16)
-PSEUDOCOUNTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
+EM_STARTS = 2
+PSEUDOCOUNTS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, 25.0)
 USUAL_PSEUDOCOUNT = 0.5
 PRICE_OF_DOUBLING = 2e-4
 """A model of twice the size must have a score that is better by this fraction."""
@@ -75,8 +76,8 @@ def _learn(
         case Committee():
             return committee(runner, sample, found, options)
         case Em():
-            ensemble = find_mixture(runner, sample, options.components, options).ensemble(runner)
-            return runner.submit(fit, sample, ensemble, options)
+            mixture = find_mixture(runner, sample, options.components, options, n_starts=EM_STARTS)
+            return runner.submit(fit, sample, mixture.ensemble(runner), options)
         case Patchwork():
             found = runner.submit(_significant, sample, found, patchwork.SCAN.alpha)
             ensemble = patchwork.patchwork(runner, sample, found, options)
@@ -97,8 +98,7 @@ def _learn(
 
 def _tree(sample: Sample, found: Found, options: Options) -> Structure:
     if isinstance(options, Forest):
-        kept = found.forest.weight > options.penalty * sample.row_weights.sum()
-        return orient(found.forest.take(kept), sample.n_variables)
+        return pruned(found, options.penalty * sample.row_weights.sum(), sample.n_variables)
     return spanning_tree(found, sample.n_variables)
 
 
