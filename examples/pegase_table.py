@@ -51,7 +51,7 @@ def named(prefix, labels, values):
 def simulate_demand(rng, times, base, places):
     hours = times.hour.to_numpy()[:, None] + 2 * places[:, 0] / np.ptp(places[:, 0])
     daily = 0.1 * np.sin((hours - 9) * np.pi / 12) + 0.04 * np.sin((hours - 6) * np.pi / 6)
-    weekend = 0.07 * (times.dayofweek.to_numpy() >= 5)[:, None]
+    weekend = 0.07 * (times.day_of_week.to_numpy() >= 5)[:, None]
     regional = 0.05 * field(rng, len(times), places, 48)
     return base * (0.85 + daily - weekend + regional + 0.01 * drift(rng, len(times), len(base), 4))
 
