@@ -26,6 +26,9 @@ class Auto(Options):
     """Choose the method and its options on held-out rows."""
 
     method: Literal["auto"] = "auto"
+    pseudocount: float | None = Field(  # type: ignore[assignment]
+        None, ge=0, le=1e6, description="Added to each count (discrete); else chosen"
+    )
     budget: int | None = Field(None, ge=1, le=1000, description="Candidates to try; else by size")
 
 

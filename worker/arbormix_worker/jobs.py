@@ -77,8 +77,9 @@ def run_job(
         "independent": runner.submit(orient, NO_EDGES, header.n_variables),
         "tree": learned.tree,
     }
+    smoothed_alike = method.model_copy(update={"pseudocount": info["pseudocount"]})
     baselines = {
-        name: runner.submit(fit_one, sample, graph, method)
+        name: runner.submit(fit_one, sample, graph, smoothed_alike)
         for name, graph in graphs.items()
         if graph
     }
