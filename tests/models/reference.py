@@ -83,13 +83,21 @@ def _random_structure(rng, blocks, anchors, width):
 
 
 def count(table, scope, factors=None):
-    """The weight of the rows in each cell of the scope's table."""
+    """The weight of the rows in each cell of the scope's table, with any excess of orphans."""
     weights = table.reweighted(factors).weights
-    counts = np.zeros(table.n_states[scope])
+    counts, orphans = np.zeros(table.n_states[scope]), np.zeros(table.n_states[scope[-1]])
     for row, cell in enumerate(table.values[scope].T):
+        weight = 1 if weights is None else weights[row]
         if MISSING not in cell:
-            counts[tuple(cell)] += 1 if weights is None else weights[row]
-    return counts
+            counts[tuple(cell)] += weight
+        elif cell[-1] != MISSING:
+            orphans[cell[-1]] += weight
+    if orphans.sum() <= counts.sum():
+        return counts
+    parents = counts.sum(axis=-1, keepdims=True) + len(orphans) / counts.size
+    shrunk = counts + parents / parents.sum()
+    given_child = shrunk / shrunk.reshape(-1, len(orphans)).sum(axis=0)
+    return counts + given_child * orphans * (1 - counts.sum() / orphans.sum())
 
 
 def joint_table(table, ensemble, pseudocount):

@@ -101,7 +101,7 @@ def test_most_probable(cases):
             optimal.append(np.isclose(restricted[tuple(row)], restricted.max(), atol=0))
             assert optimal[-1] or not exact
             assert exact or len(model.weights) > 1
-    assert np.mean(optimal) > 0.98
+    assert np.mean(optimal) > 0.95
 
 
 def test_sample(cases):

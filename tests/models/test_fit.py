@@ -58,6 +58,15 @@ def test_tables_and_edges(kind):
             model.edges(len(ensemble.weights))
 
 
+@pytest.mark.parametrize("n_shared", [0, 1, 3])
+def test_a_variable_seldom_seen_with_its_parent_keeps_its_marginal(n_shared):
+    parent = [0, 1] * 100 + [255] * (200 - n_shared)
+    child = [255] * (200 - n_shared) + [1] * 190 + [0] * 10
+    table = Table(np.array([parent, child], np.uint8), np.full(2, 2, np.int32))
+    model = fit_distribution(table, Ensemble([forest([-1, 0])], np.ones(1)), pseudocount=1)
+    assert_allclose(model.marginals(np.full(2, 255, np.uint8)), [0.5, 0.5, 0.05, 0.95], atol=0.04)
+
+
 def test_each_distinct_family_is_stored_once():
     ensemble = random_forests(40, 300)
     model = fit_distribution(random_table(40, 5), ensemble, pseudocount=1)

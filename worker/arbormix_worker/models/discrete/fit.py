@@ -15,7 +15,7 @@ _HASH = np.uint64(0x9E3779B97F4A7C15)
 
 
 def fit_discrete(table: Table, ensemble: Ensemble, pseudocount: float) -> DiscreteMixture:
-    """Count each family on the rows where it has no gap."""
+    """Count each family on the rows where it has no gap, helped by others if those are few."""
     assert table.n_states is not None
     weights = np.asarray(ensemble.weights, np.float64)
     factors = [None] * len(weights) if ensemble.row_factors is None else list(ensemble.row_factors)
@@ -147,11 +147,48 @@ def _count(
                 banks[np.uint64(cells[row] * _BANKS + bank)] += weights[row]
         for rest in range(whole, len(cells)):
             banks[cells[rest] * _BANKS] += weights[rest]
+        complete = gapped = 0.0
         for cell in range(size):
             total = 0.0
             for bank in range(_BANKS):
                 total += banks[cell * _BANKS + bank]
             values[start[family] + cell] = total
+            complete += total
+        for bank in range(_BANKS):
+            gapped += banks[size * _BANKS + bank]
+        if gapped > complete:
+            child, table = scopes[family, -1], values[start[family] : start[family + 1]]
+            _adopt_orphans(table, n_states[child], complete, columns[child], weights, banks)
+
+
+@lean_inlined
+def _adopt_orphans(
+    table: Floats, k: int, complete: float, codes: Codes, weights: Floats, scratch: Floats
+) -> None:
+    """Keep the marginal of a variable that is seldom seen together with its parents.
+
+    Orphans are rows that show the variable but not all its parents. Those in excess of the
+    complete rows are shared out by P(parents | variable), shrunk by one row towards P(parents).
+    """
+    paired, orphans, n_orphans = scratch[:k], scratch[k : 2 * k], -complete
+    scratch[: 2 * k] = 0.0
+    for cell in range(len(table)):
+        paired[cell % k] += table[cell]
+    for row in range(len(codes)):
+        if codes[row] != MISSING:
+            orphans[codes[row]] += weights[row]
+            n_orphans += weights[row]
+    if n_orphans <= complete:
+        return
+    for x in range(k):
+        orphans[x] = max(orphans[x] - paired[x], 0.0) * (1 - complete / n_orphans)
+    for line in range(0, len(table), k):
+        parents = k / len(table)
+        for x in range(k):
+            parents += table[line + x]
+        for x in range(k):
+            share = (table[line + x] + parents / (complete + 1)) / (paired[x] + 1)
+            table[line + x] += orphans[x] * share
 
 
 @lean_inlined
