@@ -35,16 +35,13 @@ def split(sample: Sample, seed: int = 0, fold: int = 0) -> Split | None:
         training, held = rows[: max(0, stop - n_held)], rows[max(0, stop - n_held) : stop]
     else:
         n_runs = min(len(rows), FOLDS * _RUNS)
-        is_held = (np.arange(len(rows)) * n_runs // len(rows) + seed % FOLDS) % min(
-            FOLDS, n_runs
-        ) == fold
+        run = np.arange(len(rows)) * n_runs // len(rows)
+        is_held = (run + seed % FOLDS) % min(FOLDS, n_runs) == fold
         training, held = rows[~is_held], rows[is_held]
     if not (len(training) and len(held)):
         return None
-    n_rows = sample.header.n_rows
-    return Split(
-        *(sample.reweighted(np.bincount(part, minlength=n_rows) * 1.0) for part in (training, held))
-    )
+    masks = (np.bincount(part, minlength=sample.header.n_rows) for part in (training, held))
+    return Split(*(sample.reweighted(mask.astype(np.float64)) for mask in masks))
 
 
 def held_out_log_likelihood(distribution: Distribution, held_out: Sample) -> float:

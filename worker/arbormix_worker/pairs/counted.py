@@ -6,9 +6,9 @@ import numpy as np
 
 from arbormix_worker.arrays import Bools, Floats, Indices, Offsets, Words, signed, unsigned
 from arbormix_worker.compiled import lean, lean_inlined
+from arbormix_worker.intrinsics import prefetch
 from arbormix_worker.pairs.information import Logarithms, logarithms, weigh, weigh_binary
 from arbormix_worker.pairs.planes import Planes, count_both
-from arbormix_worker.pairs.vectors import prefetch
 from arbormix_worker.pairs.weighting import RowLayout
 
 _AHEAD = 8

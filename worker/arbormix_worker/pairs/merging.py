@@ -1,6 +1,7 @@
 """Merging what tiles found, in two stages: by range of variables, and then over all ranges."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ def empty_share(variables: range, n_variables: int, n_neighbours: int) -> Share:
 
 def merge(share: Share, parts: Sequence[Found]) -> Share:
     start, stop = share.variables.start, share.variables.stop
-    heaps, forests = Heaps(*map(np.copy, share.heaps)), [share.forest]
+    heaps, forests = deepcopy(share.heaps), [share.forest]
     for forest, neighbours in parts:
         forests.append(forest.take((start <= forest.first) & (forest.first < stop)))
         push_all(heaps, start, neighbours)

@@ -22,7 +22,7 @@ def empty_heaps(n_variables: int, capacity: int) -> Heaps:
 
 
 def listed(heaps: Heaps, start: int = 0) -> Edges:
-    """The edges in the heaps of the variables from `start` on; `first` is the one that holds each."""
+    """The edges in the heaps of the variables from `start` on. `first` holds each."""
     held = heaps.weight > 0
     owners = np.repeat(np.arange(start, start + len(held), dtype=np.int32), held.sum(axis=1))
     return Edges(owners, heaps.partner[held], heaps.weight[held])

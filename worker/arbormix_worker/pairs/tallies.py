@@ -1,9 +1,9 @@
 """Counting one state of a variable against 256 other variables at once.
 
 A panel holds one vector of bits for each row, with one bit for each variable. Adding up the vectors
-of the rows in which a state occurs gives 256 joint counts. Carry-save adders do that in about five
-vector operations a row, and only the rarer states' rows are visited: several times fewer
-operations than a popcount for each pair.
+of the rows in which a state occurs gives 256 joint counts. Carry-save adders do that in five vector
+operations a row, or two with AVX-512, and only the rarer states' rows are visited: several times
+fewer operations than a popcount for each pair.
 """
 
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from arbormix_worker.pairs.planes import LANES, swap_bits
 from arbormix_worker.pairs.vectors import (
     VECTOR_WORDS,
     WIDTH,
+    full_add,
     load,
     load_bytes,
     lowest_bit,
@@ -83,18 +84,12 @@ def append_list(lists: RowLists, index: int, plane: Words, shifts: Offsets) -> N
 
 
 @lean_inlined
-def _add(kept: Any, one: Any, other: Any) -> tuple[Any, Any]:
-    """A full adder in every bit: the sum and the carry."""
-    differ = one ^ other
-    return kept ^ differ, (one & other) | (kept & differ)
-
-
-@lean_inlined
 def _add_four(ones: Any, twos: Any, panel: Words, rows: Any, at: int) -> tuple[Any, Any, Any]:
-    ones, carry = _add(ones, load(panel, rows[np.uint64(at)]), load(panel, rows[np.uint64(at + 1)]))
+    first, second = load(panel, rows[np.uint64(at)]), load(panel, rows[np.uint64(at + 1)])
+    ones, carry = full_add(ones, first, second)
     third, fourth = load(panel, rows[np.uint64(at + 2)]), load(panel, rows[np.uint64(at + 3)])
-    ones, second_carry = _add(ones, third, fourth)
-    twos, fours = _add(twos, carry, second_carry)
+    ones, second_carry = full_add(ones, third, fourth)
+    twos, fours = full_add(twos, carry, second_carry)
     return ones, twos, fours
 
 
@@ -105,11 +100,11 @@ def _count_run(panel: Words, rows: Any, start: int, stop: int, digits: Words) ->
     for at in range(start, stop, STEP):
         ones, twos, carry = _add_four(ones, twos, panel, rows, at)
         ones, twos, second_carry = _add_four(ones, twos, panel, rows, at + 4)
-        fours, first_eights = _add(fours, carry, second_carry)
+        fours, first_eights = full_add(fours, carry, second_carry)
         ones, twos, carry = _add_four(ones, twos, panel, rows, at + 8)
         ones, twos, second_carry = _add_four(ones, twos, panel, rows, at + 12)
-        fours, second_eights = _add(fours, carry, second_carry)
-        eights, carry = _add(eights, first_eights, second_eights)
+        fours, second_eights = full_add(fours, carry, second_carry)
+        eights, carry = full_add(eights, first_eights, second_eights)
         d16, carry = d16 ^ carry, d16 & carry
         d32, carry = d32 ^ carry, d32 & carry
         d64, d128 = d64 ^ carry, d128 | (d64 & carry)

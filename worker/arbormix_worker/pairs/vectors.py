@@ -11,7 +11,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import overload
+
+from arbormix_worker.intrinsics import Vector, address_of, primitive
 
 WIDTH = 16
 """Lanes in a vector of counts or scores."""
@@ -20,50 +22,10 @@ VECTOR_WORDS = 4
 """64-bit words in a vector of bits."""
 
 
-class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, element: Any, lanes: int) -> None:
-        self.element, self.lanes = element, lanes
-        super().__init__(f"Vector({element}, {lanes})")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        element = manager.lookup(vector.element).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
-
-
 _BITS = Vector(types.uint64, VECTOR_WORDS)
 _COUNTS = Vector(types.int32, WIDTH)
 _SCORES = Vector(types.float32, WIDTH)
 _VECTOR_OF = {vector.element: vector for vector in (_BITS, _COUNTS, _SCORES)}
-
-
-def _primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make an intrinsic from a function that emits its code, given the rule for its result type.
-
-    The function gets the builder, a map from numba's types to LLVM's, the signature and the values.
-    """
-
-    def decorate(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            operands = cgutils.unpack_tuple(builder, values[0])
-            flat = signature.return_type(*signature.args[0])
-            return emit(context, builder, flat, *operands) or context.get_dummy_value()
-
-        def declare(_: Any, *arguments: Any) -> Any:
-            return result(*arguments)(types.StarArgTuple(arguments)), generate
-
-        declare.__name__, declare.__doc__ = emit.__name__, emit.__doc__
-        return intrinsic(declare)
-
-    return decorate
-
-
-def _address(context: Any, builder: Any, signature: Any, array: Any, at: Any, pointee: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, array).data
-    offset = context.cast(builder, at, signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [offset]), pointee.as_pointer())
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
@@ -77,65 +39,72 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) 
     return builder.shuffle_vector(first, empty, everywhere)
 
 
-@_primitive(lambda array, at: _VECTOR_OF[array.dtype])
+@primitive(lambda array, at: _VECTOR_OF[array.dtype])
 def load(context: Any, builder: Any, signature: Any, array: Any, at: Any) -> Any:
     """The vector at `at` in an array of uint64, int32 or float32."""
     vector = context.get_value_type(signature.return_type)
-    return builder.load(_address(context, builder, signature, array, at, vector), align=1)
+    return builder.load(address_of(context, builder, signature, array, at, vector), align=1)
 
 
-@_primitive(lambda array, at: _COUNTS)
+@primitive(lambda array, at: _COUNTS)
 def load_bytes(context: Any, builder: Any, signature: Any, array: Any, at: Any) -> Any:
     """The `WIDTH` bytes that start at element `at`, widened to counts."""
     narrow = ir.VectorType(ir.IntType(8), WIDTH)
-    loaded = builder.load(_address(context, builder, signature, array, at, narrow), align=1)
+    loaded = builder.load(address_of(context, builder, signature, array, at, narrow), align=1)
     return builder.zext(loaded, context.get_value_type(_COUNTS))
 
 
-@_primitive(lambda array, at, vector: types.none)
+@primitive(lambda array, at, vector: types.none)
 def store(context: Any, builder: Any, signature: Any, array: Any, at: Any, vector: Any) -> None:
-    builder.store(vector, _address(context, builder, signature, array, at, vector.type), align=1)
+    builder.store(vector, address_of(context, builder, signature, array, at, vector.type), align=1)
 
 
-@_primitive(lambda array, at: types.none)
-def prefetch(context: Any, builder: Any, signature: Any, array: Any, at: Any) -> None:
-    """Start to bring an element into the cache."""
-    address, flag = _address(context, builder, signature, array, at, ir.IntType(8)), ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(hint, [address, flag(0), flag(3), flag(1)])  # For reading, to keep, of data.
-
-
-@_primitive(lambda scalar: _VECTOR_OF[scalar])
+@primitive(lambda scalar: _VECTOR_OF[scalar])
 def spread(context: Any, builder: Any, signature: Any, scalar: Any) -> Any:
     """A uint64, int32 or float32 in every lane."""
     return _spread(context, builder, scalar, signature.args[0], signature.return_type)
 
 
-@_primitive(lambda counts: _SCORES)
+@primitive(lambda counts: _SCORES)
 def to_scores(context: Any, builder: Any, signature: Any, counts: Any) -> Any:
     return builder.sitofp(counts, context.get_value_type(_SCORES))
 
 
-@_primitive(lambda left, right: types.uint64)
+@primitive(lambda left, right: types.uint64)
 def lanes_at_least(context: Any, builder: Any, signature: Any, left: Any, right: Any) -> Any:
     """A bit for each lane in which left >= right."""
     mask = builder.bitcast(builder.fcmp_ordered(">=", left, right), ir.IntType(WIDTH))
     return builder.zext(mask, ir.IntType(64))
 
 
-@_primitive(lambda word: types.int64)
+@primitive(lambda word: types.int64)
 def popcount(context: Any, builder: Any, signature: Any, word: Any) -> Any:
     return builder.ctpop(word)
 
 
-@_primitive(lambda word: types.int64)
+@primitive(lambda word: types.int64)
 def lowest_bit(context: Any, builder: Any, signature: Any, word: Any) -> Any:
     """The position of the lowest set bit of a non-zero uint64."""
     return builder.cttz(word, ir.IntType(1)(1))
 
 
-@_primitive(lambda scores: scores)
+@primitive(lambda a, b, c: types.UniTuple(a, 2))
+def full_add(context: Any, builder: Any, signature: Any, a: Any, b: Any, c: Any) -> Any:
+    """The sum and the carry of three vectors of bits, in every bit."""
+    if "+avx512vl" in context.codegen().magic_tuple()[2]:
+        # Each is one instruction here, given its truth table. LLVM alone finds four in all.
+        table = ir.IntType(32)
+        kind = ir.FunctionType(a.type, [a.type] * 3 + [table])
+        name = f"llvm.x86.avx512.pternlog.q.{64 * VECTOR_WORDS}"
+        logic = cgutils.get_or_insert_function(builder.module, kind, name)
+        parts = [builder.call(logic, [a, b, c, table(truths)]) for truths in (0x96, 0xE8)]
+    else:
+        differ = builder.xor(b, c)
+        parts = [builder.xor(a, differ), builder.or_(builder.and_(b, c), builder.and_(a, differ))]
+    return context.make_tuple(builder, signature.return_type, parts)
+
+
+@primitive(lambda scores: scores)
 def magnitude(context: Any, builder: Any, signature: Any, scores: Any) -> Any:
     signless = builder.and_(
         builder.bitcast(scores, context.get_value_type(_COUNTS)),
@@ -144,14 +113,14 @@ def magnitude(context: Any, builder: Any, signature: Any, scores: Any) -> Any:
     return builder.bitcast(signless, scores.type)
 
 
-@_primitive(lambda: types.none)
+@primitive(lambda: types.none)
 def stay_out_of_line(context: Any, builder: Any, signature: Any) -> None:
     """Keep the calling kernel from being merged into its callers."""
     builder.function.attributes.add("noinline")
 
 
 def _lanewise(combine: Callable[[Any, Any, Any], Any]) -> Any:
-    @_primitive(lambda left, right: left)
+    @primitive(lambda left, right: left)
     def lanewise(context: Any, builder: Any, signature: Any, left: Any, right: Any) -> Any:
         vector, given = signature.args
         return combine(builder, left, _spread(context, builder, right, given, vector))

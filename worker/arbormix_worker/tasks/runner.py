@@ -102,7 +102,7 @@ class Runner(ABC):
         seconds_each: float,
         *shared: Pending[object],
     ) -> Pending[list[T]]:
-        """`fit(runner, item, *shared)` for each: side by side if small, else each on all workers."""
+        """`fit(runner, item, *shared)` for each: side by side if small, else one at a time."""
         if seconds_each < 4 * TASK_SECONDS:
             return self.map(_fit_inline, items, seconds_each, fit, *shared)
         fits = []

@@ -12,6 +12,7 @@ import numpy as np
 from arbormix.variables import MISSING
 from arbormix_worker.arrays import Codes, Floats, Offsets, signed, unsigned
 from arbormix_worker.compiled import lean, lean_inlined
+from arbormix_worker.intrinsics import prefetch
 from arbormix_worker.models.discrete.plan import Messages, Plan
 from arbormix_worker.models.discrete.scaled import (
     INFINITESIMAL,
@@ -23,7 +24,6 @@ from arbormix_worker.models.discrete.scaled import (
     load,
     logarithm,
     plus,
-    prefetch,
     store,
     times,
     weigh,

@@ -4,7 +4,6 @@ It undoes the upward pass step by step. A clique divides its own message out of 
 now believes, and replaces what it had received by its own beliefs: P(cell, evidence).
 """
 
-
 from arbormix_worker.arrays import Codes, Floats, unsigned
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.collect import (

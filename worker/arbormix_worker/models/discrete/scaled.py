@@ -12,18 +12,17 @@ Indices are flat, and neither checked nor wrapped.
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from arbormix_worker.arrays import Array
 from arbormix_worker.compiled import lean_inlined
-from arbormix_worker.pairs.vectors import Vector
+from arbormix_worker.intrinsics import Vector, primitive
 
 Scaled = Array
 """An array of `scaled_dtype`."""
@@ -54,11 +53,10 @@ def _operation(result: Callable[[Any], Any]) -> Callable[[Callable[..., Any]], A
     """
 
     def decorate(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        @wraps(emit)
+        def emit_unpacked(context: Any, builder: Any, signature: Any, *values: Any) -> Any:
             operands = []
-            for kind, value in zip(
-                signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True
-            ):
+            for kind, value in zip(signature.args, values, strict=True):
                 if isinstance(kind, types.Array):
                     value = context.make_array(kind)(context, builder, value).data
                 elif isinstance(kind, types.BaseTuple):
@@ -67,15 +65,9 @@ def _operation(result: Callable[[Any], Any]) -> Callable[[Callable[..., Any]], A
                     value = context.cast(builder, value, kind, types.int64)
                 operands.append(value)
             parts = emit(builder, *operands)
-            if parts is None:
-                return context.get_dummy_value()
-            return context.make_tuple(builder, signature.return_type, parts)
+            return parts and context.make_tuple(builder, signature.return_type, parts)
 
-        def declare(_: Any, *arguments: Any) -> Any:
-            return result(arguments[0])(types.StarArgTuple(arguments)), generate
-
-        declare.__name__, declare.__doc__ = emit.__name__, emit.__doc__
-        return intrinsic(declare)
+        return primitive(lambda first, *_: result(first))(emit_unpacked)
 
     return decorate
 
@@ -107,15 +99,6 @@ def store(builder: Any, array: Any, index: Any, number: Any) -> None:
     parts = mantissa, builder.add(number[1], shift)
     for part, field in zip(parts, _fields(builder, array, index), strict=True):
         builder.store(part, field, align=8)
-
-
-@_gives_nothing
-def prefetch(builder: Any, array: Any, index: Any) -> None:
-    """Start to bring an element of any array into the cache."""
-    address = builder.bitcast(builder.gep(array, [index]), cgutils.voidptr_t)
-    operands = [address, *map(cgutils.int32_t, (0, 3, 1))]  # To read, to keep, and not code.
-    kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
 
 
 @_gives_number

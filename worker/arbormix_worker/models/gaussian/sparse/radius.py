@@ -85,13 +85,11 @@ def _is_narrow(radius: Radius) -> bool:
 
 
 def _inverse_step(shifted: Graph, vector: Floats, fill: Fill | None, steps: int) -> Floats:
-    solved: Floats
     if fill:
-        solved = factorise(shifted, fill).solve(vector[None])[0]
-    else:
-        floored = vector + 1e-6  # So that every entry stays above the error of the solve.
-        rough, _ = conjugate_gradients(shifted, floored, 1e-9, steps)
-        solved = floored + shifted.matrix @ np.maximum(rough, 0)
+        return factorise(shifted, fill).solve(vector[None]).ravel()
+    floored = vector + 1e-6  # So that every entry stays above the error of the solve.
+    rough, _ = conjugate_gradients(shifted, floored, 1e-9, steps)
+    solved: Floats = floored + shifted.matrix @ np.maximum(rough, 0)
     return solved
 
 
