@@ -4,7 +4,6 @@ A fifth of the rows are held out at random, and a tenth of their observed cells 
 """
 
 import argparse
-import tempfile
 import time
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.impute import KNNImputer, SimpleImputer
 
-import arbormix
+from benchmarks.measuring import fresh_service
 from benchmarks.tables import hide
 
 TABLES = ["hapmap_ceu_chr22", "mice_snps"]
@@ -48,7 +47,7 @@ def main():
     parser.add_argument("data", type=Path, help="a folder with genetics/NAME.csv.gz")
     parser.add_argument("--methods", nargs="+", default=["chow_liu", "skeleton", "auto"])
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, arbormix.local(folder) as client:
+    with fresh_service() as client:
         for name in TABLES:
             table = pd.read_csv(args.data / "genetics" / f"{name}.csv.gz", low_memory=False)
             print(f"{name}: {len(table):,} x {table.shape[1]:,}")

@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 
+import httpx2
 import psutil
 
 import arbormix
@@ -29,12 +30,28 @@ def fresh_service(workers=None):
         yield client
 
 
+def plain_http(client):
+    """HTTP to a client's service, as curl would speak it. A refusal raises."""
+    return httpx2.Client(
+        base_url=client.url,
+        headers={"Authorization": f"Bearer {client.token}"},
+        timeout=None,
+        trust_env=False,
+        event_hooks={"response": [httpx2.Response.raise_for_status]},
+    )
+
+
 class PeakMemory:
-    """The most resident `bytes` that this process and all its descendants hold within a block."""
+    """The most `bytes` that this process and all its descendants hold within a block.
+
+    `added` is that less what they held before. Both are sums of PSS, which counts once the pages
+    that forked workers share. PSS is slow to read, so it is read only when RSS reaches a new peak.
+    """
 
     def __enter__(self):
-        self.bytes, self._stop = 0, threading.Event()
+        self._stop = threading.Event()
         self._processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        self.bytes = self._before = self._proportional()
         self._thread = threading.Thread(target=self._watch)
         self._thread.start()
         return self
@@ -42,9 +59,18 @@ class PeakMemory:
     def __exit__(self, *_):
         self._stop.set()
         self._thread.join()
+        self.added = self.bytes - self._before
 
     def _watch(self):
-        while not self._stop.wait(0.05):
+        most_resident = 0
+        while not self._stop.wait(0.02):
             with suppress(psutil.NoSuchProcess):
-                held = sum(process.memory_info().rss for process in self._processes)
-                self.bytes = max(self.bytes, held)
+                resident = sum(process.memory_info().rss for process in self._processes)
+                if resident > 1.01 * most_resident:
+                    most_resident = resident
+                    self.bytes = max(self.bytes, self._proportional())
+
+    def _proportional(self):
+        """Where the system has no PSS, RSS stands in for it."""
+        sizes = (process.memory_full_info() for process in self._processes)
+        return sum(getattr(size, "pss", size.rss) for size in sizes)

@@ -3,26 +3,14 @@
 import argparse
 import json
 import statistics
-import tempfile
 import threading
 import time
 
-import httpx2
 import numpy as np
 
-import arbormix
+from benchmarks.measuring import fresh_service, median_seconds, plain_http
 from benchmarks.tables import hide, random_tree
 from benchmarks.yardstick import yardstick
-
-
-def median_seconds(call, repeats):
-    call()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def half_of(row):
@@ -35,12 +23,11 @@ def one_tree(client):
     rows, evidence = table[512:], half_of(table[-1])
     gapped = hide(rows, 0.1, np.random.default_rng(0))
     body = json.dumps({"evidence": evidence})
-    headers = {"Authorization": f"Bearer {client.token}"}
 
-    with httpx2.Client(base_url=client.url, headers=headers, trust_env=False) as http:
+    with plain_http(client) as http:
 
         def in_json():
-            http.post(f"/v1/models/{model.id}/marginals", content=body).raise_for_status()
+            http.post(f"/v1/models/{model.id}/marginals", content=body)
 
         print("One binary tree of 1,000 variables, half observed; medians")
         for name, call, repeats, target in [
@@ -79,7 +66,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--variables", type=int, default=100_000, help="of the mixture; 0 skips it")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, arbormix.local(folder) as client:
+    with fresh_service() as client:
         short_query = one_tree(client)
         if args.variables:
             wide_mixture(client, args.variables, short_query)

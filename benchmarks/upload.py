@@ -5,17 +5,14 @@ python -m benchmarks.upload [--quick]
 
 import argparse
 import tempfile
-import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import psutil
 
-import arbormix
+from benchmarks.measuring import PeakMemory, fresh_service, seconds_of
 
 MB = 1e6
 
@@ -48,32 +45,14 @@ def write_floats(path: Path, n_rows: int, n_columns: int) -> Path:
 
 def measure(work: Callable[[], object]) -> Cost:
     """The time that `work` takes, and the most memory that it adds to all our processes."""
-    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    done = threading.Event()
-
-    def resident() -> int:
-        return sum(process.memory_info().rss for process in processes)
-
-    def watch() -> None:
-        while not done.wait(0.02):
-            samples.append(resident())
-
-    samples = [resident()]
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    start = time.perf_counter()
-    try:
-        work()
-        seconds = time.perf_counter() - start
-    finally:
-        done.set()
-        watcher.join()
-    return Cost(seconds, (max(samples) - samples[0]) / MB)
+    with PeakMemory() as memory:
+        seconds = seconds_of(work)
+    return Cost(seconds, memory.added / MB)
 
 
 def upload(table: Any, folder: Path) -> Cost:
     """On a fresh service, which holds no spare memory from an earlier upload."""
-    with tempfile.TemporaryDirectory(dir=folder) as data, arbormix.local(data, workers=1) as client:
+    with fresh_service(workers=1) as client:
         for write in (write_codes, write_floats):
             small = client.upload(write(folder / "small.csv", 20, 20))
         client.learn(small, "chow_liu")  # Waits for the worker, whose start would count as ours.
