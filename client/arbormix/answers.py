@@ -5,13 +5,18 @@ The client calls these on a packed reply, and the service calls them to write JS
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from arbormix import notebook
 from arbormix.coding import Array, Coder
+from arbormix.pictures.scores import draw_scores
 from arbormix.wire import Message
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,17 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return f"{self.scores.to_string()}\n{self.summary}"
+
+    def _repr_html_(self) -> str:
+        drawn = notebook.picture(draw_scores(self.scores.to_dict("index")))
+        title = f"Scores on {self.n_rows:,} rows"
+        return notebook.document(title, drawn, notebook.paragraph(self.summary))
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure of the scores."""
+        from arbormix.pictures.figures import to_figure
+
+        return to_figure(draw_scores(self.scores.to_dict("index")))
 
 
 def marginals(coder: Coder, reply: Message) -> pd.DataFrame:

@@ -3,11 +3,22 @@
 from functools import cached_property
 
 import pandas as pd
+from pydantic import BaseModel, Field
 
+from arbormix import notebook
 from arbormix.coding import Coder, objects
+from arbormix.errors import ArbormixError
 from arbormix.schemas import DatasetRecord, Head
 from arbormix.transport import Transport
 from arbormix.wire import VariablesDocument
+
+
+class Preview(BaseModel):
+    """A dataset's report, and the first rows of its first variables, all as text."""
+
+    facts: list[tuple[str, str]] = Field(description="The lines of the report, with their topics")
+    header: list[str]
+    rows: list[list[str]] = Field(description="Each starts with its label; a gap is empty")
 
 
 class Dataset:
@@ -27,6 +38,14 @@ class Dataset:
     def __repr__(self) -> str:
         shape = f"{self.n_rows:,} rows x {self.n_variables:,} {self.kind} variables"
         return f"<Dataset {self.id}: {shape}>"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            preview = self._transport.record(Preview, "GET", f"{self._path}/preview")
+        except ArbormixError:  # The client is closed, say. The notebook then shows `repr`.
+            return None
+        parts = notebook.facts(preview.facts), notebook.grid(preview.header, preview.rows)
+        return notebook.document(f"Dataset {self.name or self.id}", *parts)
 
     @property
     def variables(self) -> list[str]:

@@ -5,14 +5,15 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from arbormix import answers
+from arbormix import answers, notebook
 from arbormix.coding import Array, Coder, Unknown, as_names, as_table
-from arbormix.errors import InvalidInputError
+from arbormix.errors import ArbormixError, InvalidInputError
+from arbormix.neighbourhood import Neighbourhood
 from arbormix.reading import ReaderOptions
 from arbormix.schemas import ModelRecord, validated
 from arbormix.sending import table_body
@@ -20,6 +21,9 @@ from arbormix.solvers import Diagnosis, Solver, SolverOptions
 from arbormix.transport import Transport
 from arbormix.wire import PACKED, WARNING_HEADER, Message, VariablesDocument, pack, unpack
 from arbormix.writing import write_whole
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Evidence: TypeAlias = "Mapping[Any, Any] | pd.Series | None"
 Rows: TypeAlias = "pd.DataFrame | Array | Sequence[Any] | str | os.PathLike[str]"
@@ -49,6 +53,14 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self.id}: {self.method}, {self.n_variables:,} {self.kind} variables>"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            tree = self.neighbourhood().picture
+        except ArbormixError:  # The client is closed, say. The notebook then shows `repr`.
+            return None
+        about = f"{self.method}, {self.n_variables:,} {self.kind} variables"
+        return notebook.document(f"Model {self.name or self.id}: {about}", notebook.picture(tree))
 
     @property
     def variables(self) -> list[str]:
@@ -170,6 +182,30 @@ class Model:
         `weight` is mutual information in nats; `support` is the weight of the trees that hold it.
         """
         return answers.edges(self._coder, self._ask("edges", tree=tree))
+
+    def neighbourhood(
+        self,
+        around: Iterable[Any] | None = None,
+        evidence: Evidence = None,
+        *,
+        size: int | None = None,
+        depth: int | None = None,
+        unknown: Unknown = "error",
+    ) -> Neighbourhood:
+        """The tree around one variable or several, with posteriors. A notebook draws it.
+
+        It has at most `size` variables (16), within `depth` edges (4) of those in `around`.
+        By default it is around the variable with the strongest edges.
+        """
+        fields = {"targets": self._indices(around), "size": size, "depth": depth}
+        row = None if evidence is None else self._coder.encode_evidence(evidence, unknown)
+        return Neighbourhood(**self._ask("neighbourhood", evidence=row, **fields))
+
+    def plot(
+        self, around: Iterable[Any] | None = None, evidence: Evidence = None, **options: Any
+    ) -> "Figure":
+        """A matplotlib figure of `neighbourhood`, whose options it takes."""
+        return self.neighbourhood(around, evidence, **options).plot()
 
     def evaluate(
         self, rows: Rows, *, seed: int = 0, unknown: Unknown = "error", **reader: Any

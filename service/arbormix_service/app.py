@@ -8,16 +8,23 @@ from fastapi.security import HTTPBearer
 import arbormix
 from arbormix_service import problems
 from arbormix_service.catalogue import Catalogue
+from arbormix_service.console import files
 from arbormix_service.guard import Guard
 from arbormix_service.metrics import Metrics, RequestTimer
 from arbormix_service.model_cache import ModelCache
 from arbormix_service.queries.lanes import Lanes
-from arbormix_service.routes import datasets, jobs, models, queries, status
+from arbormix_service.routes import browsing, datasets, jobs, models, queries, status
 from arbormix_service.runner import JobRunner
 from arbormix_service.settings import Settings
 from arbormix_worker.tasks.cluster import Cluster
 
-ROUTERS: list[APIRouter] = [datasets.router, jobs.router, models.router, queries.router]
+ROUTERS: list[APIRouter] = [
+    datasets.router,
+    jobs.router,
+    models.router,
+    queries.router,
+    browsing.router,
+]
 
 
 def build_app(
@@ -29,7 +36,7 @@ def build_app(
         summary=arbormix.__doc__,
         version=arbormix.__version__,
         responses=problems.RESPONSES,
-        docs_url=None,  # Those pages load scripts from another site.
+        docs_url=None,  # Those pages load scripts from another site; the console has its own.
         redoc_url=None,
     )
     app.state.settings = settings
@@ -45,6 +52,7 @@ def build_app(
         app.include_router(router, prefix="/v1", dependencies=bearer)
     app.include_router(status.metrics_router, dependencies=bearer)
     app.include_router(status.health_router)
+    app.include_router(files.router)
 
     problems.handle_errors(app)
     app.add_middleware(Guard, settings=settings, token=token)

@@ -12,6 +12,7 @@ from arbormix.coding import Array, Coder, check_cells, slices
 from arbormix.errors import InvalidInputError, LimitError
 from arbormix.solvers import SolverOptions
 from arbormix.wire import Message
+from arbormix_service.console.query import Neighbourhood
 from arbormix_service.queries import documents
 from arbormix_service.queries.base import (
     PIECE_CELLS,
@@ -245,6 +246,7 @@ QUERIES: tuple[type[Query], ...] = (
     Sample,
     Anomalies,
     Edges,
+    Neighbourhood,
     Evaluate,
     Diagnose,
     WalkSums,

@@ -1,0 +1,110 @@
+"""The picture of a neighbourhood: cards from left to right, joined by their edges."""
+
+from collections.abc import Iterator, Sequence
+
+from arbormix.neighbourhood import LEVEL, Link, Node
+from arbormix.pictures import marks
+from arbormix.pictures.marks import Box, Curve, Mark, Picture, Text, percent, text_width
+from arbormix_service.console.cards import Card, card_height, card_width
+from arbormix_service.console.layout import arrange
+
+_MARGIN, _GUTTER, _GAP, _STUB, _LINE = 16, 54, 16, 40, 16
+_LEAST_SUPPORT = 0.2
+"""An edge outside the tree is drawn if it has this support, and its ends are a column apart."""
+
+
+def draw_tree(nodes: Sequence[Node], *, given: bool) -> Picture:
+    width, height = card_width(nodes), max(map(card_height, nodes))
+    cards = [
+        Card(
+            nodes[index],
+            index,
+            x=_MARGIN + column * (width + _GUTTER),
+            middle=_MARGIN + height / 2 + row * (height + _GAP),
+            width=width,
+            given=given,
+        )
+        for index, (column, row) in enumerate(arrange([node.parent for node in nodes]))
+    ]
+    branches = list(_branches(cards))
+    drawn: list[Mark] = list(_further_edges(cards))
+    unanimous = all(link.support > 1 - 1e-9 for _, _, link in branches)
+    legend = _legend(nodes, given=given, unanimous=unanimous, dashes=bool(drawn))
+    for parent, child, link in branches:
+        drawn.append(_curve(parent, child, marks.PALE_GREEN, 0.8 + 2.8 * link.support))
+    for _, child, link in branches:
+        drawn += _tag(child, f"{link.weight:.2f}" if unanimous else percent(link.support))
+    for card in cards:
+        drawn += [*_stub(card), *card.marks()]
+    bottom = max(card.middle for card in cards) + height / 2 + _GAP
+    for line, text in enumerate(legend, 1):
+        drawn.append(Text(x=_MARGIN, y=bottom + line * _LINE, text=text, fill=marks.MUTED))
+    rights = [card.right + _STUB for card in cards] + [text_width(text, 11) for text in legend]
+    return Picture(
+        title=f"The tree around {nodes[0].variable}",
+        width=round(max(rights)) + _MARGIN,
+        height=bottom + len(legend) * _LINE + _MARGIN,
+        marks=drawn,
+        spots=[spot for card in cards for spot in card.spots()],
+    )
+
+
+def _branches(cards: Sequence[Card]) -> Iterator[tuple[Card, Card, Link]]:
+    for child in cards:
+        if child.node.parent is not None:
+            parent = cards[child.node.parent]
+            (link,) = (each for each in child.node.edges if each.variable == parent.node.variable)
+            yield parent, child, link
+
+
+def _further_edges(cards: Sequence[Card]) -> Iterator[Curve]:
+    """One that spanned more columns would pass behind other cards, and seem to join them."""
+    card_of = {card.node.variable: card for card in cards}
+    done = {frozenset((card.index, card.node.parent)) for card in cards}
+    for card in cards:
+        for link in card.node.edges:
+            if link.support < _LEAST_SUPPORT or (other := card_of.get(link.variable)) is None:
+                continue
+            left, right = sorted((card, other), key=lambda each: each.x)
+            pair = frozenset((card.index, other.index))
+            if pair not in done and right.x - left.right <= _GUTTER:
+                done.add(pair)
+                yield _curve(left, right, marks.GREY, 1, dashed=True)
+
+
+def _curve(left: Card, right: Card, stroke: str, thickness: float, dashed: bool = False) -> Curve:
+    start, end = left.middle + 10 * dashed, right.middle + 10 * dashed
+    if left.x == right.x:
+        xs = left.right, left.right + 24, left.right + 24, left.right
+    else:
+        xs = left.right, left.right + 22, left.right + 2, right.x
+    points = list(zip(xs, (start, start, end, end), strict=True))
+    return Curve(points=points, stroke=stroke, thickness=thickness, dashed=dashed)
+
+
+def _tag(child: Card, text: str) -> Iterator[Mark]:
+    width = text_width(text, 9) + 4
+    x, y = child.x - width - 2, child.middle
+    yield Box(x=x, y=y - 7, width=width, height=14, fill=marks.PAPER, radius=7)
+    yield Text(x=x + width / 2, y=y + 3, text=text, size=9, fill=marks.GREEN, anchor="middle")
+
+
+def _stub(card: Card) -> Iterator[Mark]:
+    if card.node.n_beyond:
+        text = f"+{card.node.n_beyond:,}"
+        yield Text(x=card.right + 4, y=card.top + 14, text=text, size=10, fill=marks.MUTED)
+
+
+def _legend(nodes: Sequence[Node], *, given: bool, unanimous: bool, dashes: bool) -> list[str]:
+    if nodes[0].states:
+        cards = "Bars: probabilities" + given * " given the evidence (amber). Ticks: without it"
+    else:
+        cards = f"Mean and {LEVEL:.0%} interval"
+        cards += given * " given the evidence (amber). Grey: without it"
+    edges = []
+    if any(node.parent is not None for node in nodes):
+        measure = "mutual information, in nats" if unanimous else "support among the model's trees"
+        edges.append(f"On edges: {measure}.")
+    edges += dashes * ["Dashed: further edges."]
+    edges += any(node.n_beyond for node in nodes) * ["+n: branches not shown."]
+    return [f"{cards}.", " ".join(edges) or "The tree has no edges here."]
