@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 from arbormix.variables import State
 
 BLOCK_CELLS = 1 << 22
+EXACT_BELOW = 2**53
+"""Cells are floats, which hold whole numbers exactly up to here."""
+
+_MOST_LABELS = 16
 
 
 class Block(NamedTuple):
@@ -90,17 +94,24 @@ def _state(value: Any) -> State:
 
 
 def label_table(frame: pd.DataFrame) -> pa.Table:
-    """What may label the rows: index levels as "index:NAME", columns of times as "POSITION"."""
+    """What may label the rows: index levels as "index:NAME", times and long ids as "POSITION"."""
     index = frame.index
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
     if index.name is None and index.equals(pd.RangeIndex(len(index))):
         levels = []
     names = [f"index:{'index' if level.name is None else level.name}" for level in levels]
     for dtype, positions in _by_type(frame):
-        if dtype.kind == "M":
-            levels += [pd.Index(frame.iloc[:, position]) for position in positions]
-            names += map(str, positions)
+        if dtype.kind in "iu":
+            chosen = [at for at in positions[:_MOST_LABELS] if _is_inexact(frame.iloc[:, at])]
+        else:
+            chosen = list(positions) if dtype.kind == "M" else []
+        levels += [pd.Index(frame.iloc[:, position]) for position in chosen]
+        names += map(str, chosen)
     return pa.table([pa.array(_portable(level)) for level in levels], names=names)
+
+
+def _is_inexact(column: pd.Series) -> bool:
+    return bool(column.notna().all() and column.abs().max() >= EXACT_BELOW)
 
 
 def _portable(labels: pd.Index) -> pd.Index:

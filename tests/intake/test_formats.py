@@ -185,6 +185,11 @@ def test_limits(refusal, limit, data):
     assert f"ARBORMIX_LIMITS__{limit.upper()}" in refusal(data, limits=Limits(**{limit: 100}))
 
 
+def test_text_that_unpacks_without_end_is_stopped_early(refusal):
+    data = gzip.compress(b"0," * 999 + b"0\n") + gzip.compress((b"0," * 999 + b"1\n") * 999) * 99
+    assert "FOLD_EXPANSION" in refusal(data, limits=Limits(fold_expansion=4))
+
+
 def test_a_column_of_too_many_states(refusal):
     frame = pd.DataFrame({"a": [0, 1] * 300, "town": [f"town {n // 2}" for n in range(600)]})
     assert "'town' passes the limit of 255 states" in refusal(frame)

@@ -95,6 +95,18 @@ def test_states_that_differ_only_in_spelling_are_noted(read):
     assert "'Yes', 'yes'" in notes[0]
 
 
+def test_a_number_that_may_mean_a_gap_is_noted(read):
+    assert "missing=-999" in read("a,b\n1.5,-999\n2.5,3.5\n").report.notes[0]
+
+
+@pytest.mark.parametrize("others", [CODES, NUMBERS], ids=["discrete", "continuous"])
+def test_whole_numbers_that_floats_would_merge_are_refused(read, refusal, others):
+    frame = pd.DataFrame(others.T).assign(account=2**53 + CODES[0])
+    for data in (frame, frame.rename(columns="v{}".format).to_csv(index=False)):
+        assert "account' has whole numbers of 2**53" in refusal(data)
+    assert read(frame.assign(account=NUMBERS[0] * 1e20)).header.n_variables == 4
+
+
 def test_weights(read, refusal):
     frame = pd.DataFrame({"w": [2, 0.5, 0], "a": [0, 1, 1]})
     for stored in (read(frame, weights="w"), read(frame[["a"]], weights=frame["w"])):

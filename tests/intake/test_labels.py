@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from arbormix_worker.storage.datasets import read_table
+
 
 def table(header, labels):
     rows = (f"{label},{1.5 + at % 7},{at % 5 - 0.25}" for at, label in enumerate(labels))
@@ -14,9 +16,9 @@ def table(header, labels):
     ("header", "labels", "timed"),
     [
         ("t", ["2024-01-31 23:00", "2024-02-01 00:00", "2024-02-01 01:00"], True),
-        ("t", ["2024-01-03", "2024-01-02", "2024-01-01"], False),
-        ("t", ["2024-01-01", "2024-01-03", "2024-01-02"], False),
-        ("t", ["2024-01-01 10:00", "2024-01-01 10:30", "2024-01-01 10:15"], False),
+        ("t", ["23:00", "23:30", "00:00"], False),
+        ("t", ["01/05/2024", "01/09/2024", "09/02/2024"], True),
+        ("id,born", ["p1,1990-05-01", "p2,1971-02-11", "p3,1985-12-24"], False),
         ("t", ["31.01.2024", "01.02.2024", "02.02.2024"], True),
         ("t", ["1/31/24 11:00 PM", "2/1/24 12:00 AM", "2/1/24 1:00 PM"], True),
         ("t", ["30-Dec-23", "31-Dec-23", "1-Jan-24"], True),
@@ -26,7 +28,7 @@ def table(header, labels):
         ("d,from,to", ["1.1.2024,23:00,00:00", "2.1.2024,00:00,01:00", "2.1.2024,1:00,2:00"], True),
         ("d,h", ["2024/1/1,23:30", "2024/1/1,24:00", "2024/1/2,0:30"], True),
         ("Day,HourEnding", [f"2024-01-0{day},{hour}" for day in (1, 2) for hour in (1, 2)], True),
-        ("Day,Hour", [f"2024-01-0{day},{hour}" for day in (1, 2) for hour in (2, 1)], False),
+        ("Month,Day", [f"{month},{day}" for month in (12, 1) for day in range(1, 9)], False),
         (
             "Year,Month,Day",
             [f"2020,{month},{day}" for month in (1, 2) for day in range(1, 9)],
@@ -45,6 +47,9 @@ def table(header, labels):
         ("", [0, 1, 2], False),
         ("sample_id", [1007, 1003, 1001], False),
         ("FID,IID,PAT,MAT", ["f,x,0,0", "f,y,0,0", "g,z,x,y"], False),
+        ("eartag", 5000 + np.random.default_rng(0).permutation(60)[:50], False),
+        ("id", [10**18 + n for n in range(3)], False),
+        ("barcode", [10**21 + n for n in (5, 2, 9)], False),
         ("mouse", ["A01", "A02", "B01"], False),
     ],
 )
@@ -53,6 +58,64 @@ def test_leading_columns_label_the_rows(read, header, labels, timed):
     assert list(stored.frame) == ["a", "b"]
     assert list(map(str, stored.frame.index)) == [str(each).replace(",", " ") for each in labels]
     assert stored.header.timed is timed
+
+
+HOURS = pd.date_range("2023-12-31 12:00", periods=30, freq="h")
+
+
+@pytest.mark.parametrize("order", [np.arange(30)[::-1], np.random.default_rng(0).permutation(30)])
+@pytest.mark.parametrize(
+    ("header", "labels"),
+    [
+        ("t", HOURS),
+        ("t", HOURS.strftime("%d.%m.%Y %H:%M")),
+        ("timestamp", 1_700_000_000 + 900 * np.arange(30)),
+        ("Day,Hour", HOURS.strftime("%Y-%m-%d,%H")),
+        ("day,month,year,hour", HOURS.strftime("%d,%m,%Y,%H")),
+    ],
+    ids=["iso", "dotted", "unix", "date and hour", "fields"],
+)
+def test_a_time_series_is_sorted_with_its_weights(read, header, labels, order):
+    names, *lines = table(header, labels).splitlines()
+    clean = read("\n".join([names, *lines]))
+    stored = read("\n".join([names, *np.array(lines)[order]]), weights=order + 1)
+    pd.testing.assert_frame_equal(stored.frame, clean.frame)
+    assert read_table(stored.header).weights.tolist() == list(range(1, 31))
+    assert stored.header.timed
+    assert stored.report.notes == ["the rows were sorted by time"]
+
+
+def test_a_reversed_series_keeps_the_order_of_its_repeated_hour(read):
+    clocks = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
+    frame = pd.DataFrame({"a": np.arange(6) + 0.5}, [f"2024-10-27 {clock}" for clock in clocks])
+    assert read(frame[::-1]).columns == frame.to_dict("list")
+
+
+def test_long_ids_of_a_frame_stay_exact(read):
+    ids = [10**18 + n for n in range(3)]
+    assert read(pd.DataFrame({"key": ids, "a": [0, 1, 1]})).frame.index.tolist() == ids
+
+
+@pytest.mark.parametrize("others", [[0, 1, 2], [0.5, 1.5, 2.5]])
+def test_what_may_be_an_id_is_noted(read, others):
+    tags = np.random.default_rng(0).choice(90_000, 30, replace=False)
+    frame = pd.DataFrame({"eartag": tags, "a": others * 10, "b": others[::-1] * 10})
+    assert "index='eartag'" in read(frame.to_csv(index=False)).report.notes[0]
+
+
+VCF = """##fileformat=VCFv4.2
+#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT s1 s2 s3
+1 100 rs7 A G . PASS . GT 0/0 0/1 ./.
+1 250 rs9 C T . PASS . GT 1/1 0/1 0/1
+""".replace(" ", "\t")
+
+
+def test_a_marker_in_each_row(read, refusal):
+    assert "transpose=True" in refusal(VCF)
+    columns = {"rs7": ["0/0", "0/1", None], "rs9": ["1/1", "0/1", "0/1"]}
+    assert read(VCF, transpose=True).columns == columns
+    assert list(read(VCF.replace("rs9", "."), transpose=True).frame) == ["1 100", "1 250"]
+    assert "bcftools" in refusal(VCF.replace("GT", "GT:DP"), transpose=True)
 
 
 @pytest.mark.parametrize("name", ["hour", "age", "time", "reaction time"])

@@ -3,11 +3,13 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from arbormix_service.intake import delimited, tokens
 
 CLEAN = {"load": [1200.5, 980.25, 1010.0], "wind": [-3.5, None, 12.0]}
+QUALIFIED = ["north P", "north Q", "south P", "south Q"]
 ROWS = "1200.5,-3.5\n980.25,\n1010,12\n"
 
 
@@ -41,6 +43,11 @@ ROWS = "1200.5,-3.5\n980.25,\n1010,12\n"
         "load,wind\n" + ROWS + "All rights reserved,\n",
         "load,wind\n" + ROWS + "Total,8.5\n",
         "load,wind\n1200.5,-3.5\nload,wind\n980.25,\n1010,12\n",
+        "load,wind\n" + ROWS + "\n(3 rows)\n",
+        "load,wind\n" + ROWS + "END\n",
+        "## meter 7\n## version 2\nload,wind\n" + ROWS,
+        "load,wind\n1200.5,-3.5\n980.25,#DIV/0!\n1010,12\n",
+        "wind,load\n-3.5,1200.5\n#VALUE!,980.25\n12,1010\n",
         "load,wind\n1200.5,-3.5\n980.25,None\n1010,12\n",
     ],
 )
@@ -87,6 +94,7 @@ def test_quotes_hold_delimiters_quotes_and_line_breaks(read, refusal):
         ("# a b\n1.5 2.5\n3.5 4.5\n", ["a", "b"], 2),
         ("a,a,,a.1\n1,0,1,0\n0,1,1,0\n", ["a", "a.2", "2", "a.1"], 2),
         ("a,b\nNew York,\n" + "Oslo,1\nOslo,0\n" * 3 + "Source: a survey,\n", ["a", "b"], 7),
+        ("t,north,,south,\n,P,Q,P,Q\n" + "1.1.24,1.5,2.5,3.5,4.5\n" * 3, QUALIFIED, 3),
         ("a,b\nx,y\n", ["a", "b"], 1),
         ("unit,17,4\n" + "".join(f"u{n},{n},5\n" for n in range(12)), ["17", "4"], 12),
         ("a,b,c,d,e\np,q,r,1,0\n" + "x,y,z,0,1\n" * 5, ["a", "b", "c", "d", "e"], 6),
@@ -130,8 +138,10 @@ def test_the_header_is_told_from_the_data(read, text, names, n_rows):
         ("a;b\n1,5;2,5\n3,5;4.5\n5,5;6,5\n", ["line 3", "'4.5'"]),
         ("load\n1,5\n2,5\n3,5\n", ["delimiter="]),
         ("0,1\n1,1\n0,0\n1,0\n", ["header="]),
+        ("Hourly loads\n1.5,2.5,3.5\n4.5,5.5,6.5\n", ["line 1", "header=False"]),
+        ("load,wind\n" + ROWS + "wind,load\n1.5,990.5\n", ["line 5", "another order"]),
         ("a,b\nNA,NA\n", ["no "]),
-        ('{"a": [1, 2], "b": [3, 4]}', ["no data rows"]),
+        ('{"a": [1, 2], "b": [3, 4]}', ["JSON"]),
         (bytes(range(256)) * 4, ["not CSV"]),
     ],
 )
@@ -159,6 +169,46 @@ def test_a_refusal_names_the_cause(refusal, text, words):
 )
 def test_every_guess_has_an_override(read, text, options, columns):
     assert read(text, **options).columns == columns
+
+
+@pytest.mark.parametrize("title", ["Hourly loads", "Hourly loads,,", "Loads, north", "Loads\n"])
+def test_a_title_above_a_table_without_names(read, title):
+    stored = read(f"{title}\n1.5,2.5,3.5\n4.5,5.5,6.5\n", header=False)
+    assert stored.frame.to_numpy().tolist() == [[1.5, 2.5, 3.5], [4.5, 5.5, 6.5]]
+
+
+SAMPLES = pd.DataFrame(
+    np.random.default_rng(0).uniform(1, 9, (8, 2)).round(2), [f"s{n}" for n in range(8)], ["a", "b"]
+)
+
+
+def total(label, rows=SAMPLES):
+    return rows.sum().to_frame(label).T
+
+
+@pytest.mark.parametrize(
+    ("parts", "labelled"),
+    [
+        ([SAMPLES, total("All zones")], True),
+        ([SAMPLES, total("")], False),
+        ([SAMPLES, SAMPLES.agg(["sum", "mean"])], False),
+        ([SAMPLES, SAMPLES.agg(["mean", "std"])], True),
+        ([total("Total"), SAMPLES], True),
+        ([SAMPLES[:3], total("Subtotal", SAMPLES[:3]), SAMPLES[3:]], True),
+    ],
+)
+def test_totals_and_statistics_are_no_samples(read, parts, labelled):
+    assert read(pd.concat(parts).to_csv(index=labelled)).columns == SAMPLES.to_dict("list")
+
+
+def test_rows_that_only_resemble_totals_stay(read):
+    assert len(read(SAMPLES.rename({"s7": "Max"}).to_csv()).frame) == 8
+    assert len(read("a,b\n" + "1,-1\n-1,1\n" * 4 + "1,1\n1,1\n").frame) == 10
+
+
+def test_a_declared_state_is_a_gap_in_other_columns(read):
+    stored = read("region,n\nNA,1\nEU,NA\nEU,0\n", states={"region": ["EU", "NA"]})
+    assert stored.columns == {"region": ["NA", "EU", "EU"], "n": [1, None, 0]}
 
 
 def test_words_that_are_gaps_only_in_some_company(read):

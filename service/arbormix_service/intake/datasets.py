@@ -12,9 +12,11 @@ from arbormix.reading import Report, UploadOptions
 from arbormix.variables import Variables
 from arbormix_service.intake import kinds
 from arbormix_service.intake.cells import WORD
+from arbormix_service.intake.chronology import in_time_order, time_order
 from arbormix_service.intake.domains import Codebook, declared_states
+from arbormix_service.intake.doubts import doubts
 from arbormix_service.intake.formats import detach_options, read_sheet, scratch_cells
-from arbormix_service.intake.labels import in_time_order, joined
+from arbormix_service.intake.labels import joined
 from arbormix_service.intake.limits import Limits
 from arbormix_service.intake.sheet import Request, find_columns, listing
 from arbormix_service.intake.tidy import Tidy, tidy
@@ -30,14 +32,14 @@ def ingest(
     named = options.states if isinstance(options.states, dict) else {}
     states = options.states if isinstance(options.states, list) else chain(*named.values())
     words = {state for state in states if isinstance(state, str)}
+    owners = (lambda word: [name for name in named if word in named[name]]) if named else None
     reserved = [*named, options.weights] if isinstance(options.weights, str) else list(named)
     with scratch_cells(path, limits) as cells:
-        sheet = read_sheet(path, Request(options, cells, states=words))
+        sheet = read_sheet(path, Request(options, cells, states=words, owners=owners))
         table, weights = _take_weights(tidy(sheet, options, reserved, query=False), options.weights)
         table, codebook = _interpret(table, options)
-        timed = in_time_order(table.labels)
-        if timed is False and len(table.sheet.rows) > 1:
-            sheet.source.notes.append("some times are out of order or unreadable")
+        sheet.source.notes += doubts(table, codebook)
+        table, weights, timed = _oldest_first(table, weights)
         header = write_dataset(
             url,
             Variables(table.names) if codebook is None else codebook.variables,
@@ -45,7 +47,7 @@ def ingest(
             partial(_numbers, table) if codebook is None else codebook.codes,
             weights=weights,
             row_labels=joined(table.labels),
-            timed=bool(timed),
+            timed=timed,
         )
     return header, _report(table, codebook, header)
 
@@ -78,6 +80,21 @@ def _take_weights(table: Tidy, given: str | list[float] | None) -> tuple[Tidy, F
     return table, weights
 
 
+def _oldest_first(table: Tidy, weights: Floats | None) -> tuple[Tidy, Floats | None, bool]:
+    """Sorts a time series, and says whether the rows are then in time order."""
+    sheet, timed = table.sheet, in_time_order(table.labels)
+    if timed is not False or len(sheet.rows) == 1:
+        return table, weights, bool(timed)
+    if (order := time_order(table.labels)) is not None:
+        labels = [part[order] for part in table.labels]
+        if in_time_order(labels):
+            sheet.take(order)
+            sheet.source.notes.append("the rows were sorted by time")
+            return table._replace(labels=labels), None if weights is None else weights[order], True
+    sheet.source.notes.append("the rows keep their order, in which the times do not ascend")
+    return table, weights, False
+
+
 def _interpret(table: Tidy, options: UploadOptions) -> tuple[Tidy, Codebook | None]:
     """The table's variables, with their codebook if they are discrete."""
     if not table.facts["n_values"].any():
@@ -85,7 +102,9 @@ def _interpret(table: Tidy, options: UploadOptions) -> tuple[Tidy, Codebook | No
     declared = declared_states(table, options)
     kinds.refuse_infinite(table)
     kinds.refuse_strays(table, declared.list_of >= 0)
-    if kinds.table_kind(table, declared.list_of >= 0, options) == "discrete":
+    kind = kinds.table_kind(table, declared.list_of >= 0, options)
+    kinds.refuse_inexact(table, kind)
+    if kind == "discrete":
         return table, Codebook(table, declared, options.bins)
     if options.states is not None or options.bins is not None:
         raise InvalidInputError(

@@ -1,6 +1,7 @@
 """CSV and its kin, read in one pass."""
 
 import io
+import re
 from itertools import chain
 from typing import IO
 
@@ -16,8 +17,8 @@ from arbormix_service.intake.cells import WORD
 from arbormix_service.intake.layout import HEAD_RECORDS, Layout, find_delimiter, find_layout
 from arbormix_service.intake.limits import Limits
 from arbormix_service.intake.numerals import Numerals
-from arbormix_service.intake.sheet import Request, Sheet, Source, find_columns
-from arbormix_service.intake.spellings import PROSE, SENTENCE, matches, meaning
+from arbormix_service.intake.sheet import Request, Sheet, Source, find_columns, is_among
+from arbormix_service.intake.spellings import GAPS, PROSE, SENTENCE, matches, meaning
 from arbormix_service.intake.times import TIME
 from arbormix_service.intake.tokens import CHUNK_CHARACTERS, Records, batches, read_lines
 from arbormix_worker.arrays import Bools, Floats, Offsets
@@ -26,6 +27,8 @@ _SAMPLE_BYTES = 1 << 20
 _OPENING_BYTES = 1 << 21
 _FEWEST_OPENING_LINES = 6
 _MOST_FOOTER_LINES = 100
+_MARKUP = re.compile(rb'(?i)\s*(<(\?xml|!doctype|html|table)\b|\[?\s*\{\s*")')
+_NOT_A_TABLE = "is not CSV, Excel, Parquet, NumPy or Zarr"
 
 
 def read_delimited(file: IO[bytes], request: Request) -> Sheet:
@@ -50,7 +53,7 @@ def find_encoding(file: IO[bytes]) -> str:
     best = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if best is None:
         raise InvalidInputError(
-            "the file is not CSV, Excel, Parquet, NumPy or Zarr; if it is text in an encoding "
+            f"the file {_NOT_A_TABLE}; if it is text in an encoding "
             "other than UTF-8, UTF-16 or Windows-1252, pass encoding="
         )
     return best.encoding
@@ -63,9 +66,10 @@ def read_text(stream: IO[str], request: Request, source: Source) -> Sheet:
     for _ in range(n_skipped):
         if not stream.readline(limits.line_bytes):
             raise InvalidInputError(f"skip_rows={n_skipped} passes the end of the file")
-    opening = _opening(stream, limits)
+    opening, n_notes = _opening(stream, limits)
+    n_skipped += n_notes
     delimiter = options.delimiter or find_delimiter(opening, limits)
-    all_records = batches(opening, stream, delimiter, n_skipped + 1, limits)
+    all_records = batches(opening, stream, delimiter, n_skipped + 1, request)
     first = next(records for records in all_records if len(records.lines))
     layout = find_layout(first, options, request.known)
     above = [record for record in range(layout.first_row) if record != layout.header]
@@ -76,6 +80,7 @@ def read_text(stream: IO[str], request: Request, source: Source) -> Sheet:
     source.settings |= {"delimiter": delimiter, "header": layout.header is not None}
     sheet = body.finish()
     _settle_doubtful_gaps(sheet, request)
+    _settle_declared_gaps(sheet, request)
     return sheet
 
 
@@ -97,19 +102,34 @@ def _settle_doubtful_gaps(sheet: Sheet, request: Request) -> None:
         sheet.blanks[cell] = is_gap
 
 
-def _opening(stream: IO[str], limits: Limits) -> bytes:
-    """Enough lines to judge the layout by."""
-    opening, n_lines = b"", 0
+def _settle_declared_gaps(sheet: Sheet, request: Request) -> None:
+    """A state such as NA, for North America, is still a gap in the columns that do not have it."""
+    words, reshaped = sheet.cells.words, request.options.long or request.options.transpose
+    if request.owners is None or sheet.names is None or reshaped:
+        return
+    for word in request.states:
+        if word in words and (word.lower() in GAPS or word == "None"):
+            sheet.blanks[words.cell(word)] = ~is_among(sheet.names, request.owners(word))
+
+
+def _opening(stream: IO[str], limits: Limits) -> tuple[bytes, int]:
+    """Enough lines to judge the layout by, and how many `##` lines were passed over first."""
+    n_notes, n_lines = 0, 1
+    while (opening := read_lines(stream, 1, limits)).startswith(b"##"):
+        n_notes += 1
+        limits.check("rows", n_notes)
     while n_lines < (HEAD_RECORDS if len(opening) < _OPENING_BYTES else _FEWEST_OPENING_LINES):
         more = read_lines(stream, CHUNK_CHARACTERS, limits)
         opening, n_lines = opening + more, n_lines + more.count(b"\n")
         if not more or len(opening) > limits.line_bytes:
             break
     if b"\0" in opening:
-        raise InvalidInputError("the file is not CSV, Excel, Parquet, NumPy or Zarr")
+        raise InvalidInputError(f"the file {_NOT_A_TABLE}")
+    if _MARKUP.match(opening):
+        raise InvalidInputError(f"the file is HTML, XML or JSON, and {_NOT_A_TABLE}")
     if not opening:
         raise InvalidInputError("the file is empty")
-    return opening
+    return opening, n_notes
 
 
 class _Body:
@@ -121,6 +141,9 @@ class _Body:
         self.request, self.source, self.layout, self.numerals = request, source, layout, numerals
         self.header = None if layout.header is None else first.record(layout.header)
         self.lines: list[Offsets] = []
+        self.padded = pa.array(
+            [word for word in request.states if re.match(r"0\d", word)], "string"
+        )
         self.footers: list[str] = []  # Each as the refusal that it earns if a row follows.
         options = request.options
         labels = [*(options.index or []), *(options.long or [])[:2]]
@@ -145,6 +168,8 @@ class _Body:
 
     def _code_words(self, records: Records, values: Floats) -> None:
         is_word = values == WORD
+        if len(self.padded):  # The state "01" is not the number 1.
+            is_word |= np.asarray(pc.is_in(records.strings, self.padded))
         if is_word.any():
             coded = records.strings.filter(is_word).dictionary_encode()
             states = self.request.states
@@ -172,7 +197,7 @@ class _Body:
         for record in np.flatnonzero(filled & ~whole & ~remark).tolist():
             problem = (
                 f"line {records.lines[record]} is ragged: expected {width:,} cells, found "
-                f"{records.widths[record]:,}; mend it, or pass delimiter="
+                f"{records.widths[record]:,}; mend it, or see delimiter= and skip_rows="
             )
             closing = record > last_row and len(self.footers) < _MOST_FOOTER_LINES
             if not (closing and self._is_footer(records.record(record))):
@@ -189,9 +214,16 @@ class _Body:
         repeats = np.zeros(len(firsts), bool)
         if self.header is not None and self.layout.distinctive:
             size = pc.sum(pc.binary_length(self.header)).as_py()
-            alike = np.asarray(pc.equal(firsts, self.header[0])) & (records.bytes_from(0) == size)
+            if (alike := records.bytes_from(0) == size).any():
+                alike &= np.asarray(pc.is_in(firsts, self.header))
             for record in np.flatnonzero(alike).tolist():
-                repeats[record] = records.record(record).equals(self.header)
+                cells = records.record(record)
+                repeats[record] = cells.equals(self.header)
+                if not repeats[record] and _are_words(cells) and cells.sort() == self.header.sort():
+                    raise InvalidInputError(
+                        f"line {records.lines[record]} repeats the header in another order; "
+                        "give all the rows one order of columns"
+                    )
         return repeats
 
     def finish(self) -> Sheet:
@@ -205,6 +237,11 @@ class _Body:
         }
         cells, layout = self.request.cells, self.layout
         return Sheet(self.source, cells, len(lines), layout.width, layout.names, True, lines, exact)
+
+
+def _are_words(strings: pa.Array) -> bool:
+    """Single letters could be states as well as names."""
+    return bool(matches(strings, r"\pL.|.\pL").mean() > 0.5)
 
 
 def _is_prose(strings: pa.Array, pattern: str = PROSE) -> Bools:

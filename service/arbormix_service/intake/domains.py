@@ -11,7 +11,7 @@ from arbormix.coding import listed
 from arbormix.errors import InvalidInputError, LimitError
 from arbormix.reading import UploadOptions
 from arbormix.variables import MAX_STATES, MISSING, Domain, State, Variables
-from arbormix_service.intake.kinds import discrete_columns
+from arbormix_service.intake.survey import discrete_columns
 from arbormix_service.intake.tidy import Tidy
 from arbormix_worker.arrays import Array, Bools, Codes, Floats, Offsets
 from arbormix_worker.compiled import kernel

@@ -10,6 +10,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
 from zipfile import BadZipFile, ZipFile
@@ -40,6 +41,7 @@ _ZARR_PARTS = ("zarr.json", ".zarray")
 _TEXT_OPTIONS = ("delimiter", "decimal", "thousands", "encoding", "header", "skip_rows")
 _CLUTTER = r"(?i)/$|^__MACOSX/|(^|/)(\.|readme|licen[sc]e|thumbs\.db)"
 _MOST_WRAPPINGS = 2
+_FEWEST_PACKED_BYTES = 1 << 19
 _DAMAGE = (
     *(BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, CalamineError, pa.ArrowException),
     *(ValueError, LookupError, TypeError, RuntimeError),
@@ -73,7 +75,8 @@ def scratch_cells(path: Path, limits: Limits) -> Iterator[Cells]:
 
 def read_sheet(path: Path, request: Request) -> Sheet:
     with ExitStack() as stack, refusing_damage():
-        sheet = _Opener(request, stack, path.parent).read(stack.enter_context(path.open("rb")), 0)
+        file = stack.enter_context(path.open("rb"))
+        sheet = _Opener(request, stack, path.parent, file).read(file, 0)
     if not sheet.textual:
         given = [name for name in _TEXT_OPTIONS if getattr(request.options, name) is not None]
         if given:
@@ -96,8 +99,8 @@ def refusing_damage() -> Iterator[None]:
 
 
 class _Opener:
-    def __init__(self, request: Request, stack: ExitStack, folder: Path) -> None:
-        self.request, self.stack, self.folder = request, stack, folder
+    def __init__(self, request: Request, stack: ExitStack, folder: Path, packed: IO[bytes]) -> None:
+        self.request, self.stack, self.folder, self.packed = request, stack, folder, packed
         self.limits = request.cells.limits
 
     def read(self, file: IO[bytes], depth: int) -> Sheet:
@@ -114,7 +117,7 @@ class _Opener:
         if magic == FRAME_MAGIC:
             return read_frame(file, self.request)
         if not magic.startswith((_ZIP, _XLS, _PARQUET)):
-            return read_delimited(file, self.request)
+            return read_delimited(file, replace(self.request, check_unpacked=self._check_expansion))
         file = self._unpacked(file) if depth else file
         if magic.startswith(_XLS):
             self.limits.check("piece_bytes", os.fstat(file.fileno()).st_size, "the workbook")
@@ -122,6 +125,11 @@ class _Opener:
         if magic.startswith(_PARQUET):
             return read_parquet(file, self.request)
         return self._read_zip(file, depth)
+
+    def _check_expansion(self, n_bytes: int) -> None:
+        """Stops text that unpacks without end long before it reaches the other limits."""
+        packed = max(self.packed.tell(), _FEWEST_PACKED_BYTES)
+        self.limits.check("fold_expansion", n_bytes // packed, "the packed file")
 
     def _unpacked(self, packed: IO[bytes]) -> IO[bytes]:
         """A copy on disk, for the formats that are not read from front to back."""

@@ -1,6 +1,7 @@
 """Tells the header from the titles above it and the data below it."""
 
 from collections.abc import Collection
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -93,9 +94,10 @@ def _holds_names(head: Head, record: int) -> bool:
 
 
 def _holds_ids(head: Head, record: int) -> bool | None:
-    numbered = head.numeric & head.is_number[record]
+    wordless = ~(head.is_word | head.is_time)[record:].any(axis=0)
+    numbered = (head.numeric | wordless) & head.is_number[record]
     ids, rows = head.numbers[record, numbered], head.numbers[record + 1 :, numbered]
-    if not rows.size or len(set(ids)) < 0.9 * len(ids):
+    if not rows.size or len(set(head.text[record, numbered])) < 0.9 * len(ids):
         return False
     return _heads_labels(head, record, ids) or _unlike(ids, rows[~np.isnan(rows).all(axis=1)])
 
@@ -137,7 +139,8 @@ def find_first_row(head: Head, header: int | None, options: ReaderOptions) -> in
     """The first record of data: past the titles, the header, and units below it."""
     if header is None:
         wordless = (head.records.widths >= head.width) & ~head.is_word.any(axis=1)
-        is_row = head.is_data | head.full | wordless
+        is_title = (head.widths < head.width) & ~head.is_data
+        is_row = head.is_data | (head.full & ~is_title) | wordless
         return int(is_row.argmax()) if options.skip_rows is None else 0
     record = header + 1
     while head.is_data[record:].any() and not (head.is_data | head.is_number.any(axis=1))[record]:
@@ -155,10 +158,26 @@ def read_names(head: Head, header: int, first_row: int) -> pd.Index:
     rows = head.records.part(first_row)
     while len(names) > 1 and not names[-1] and not rows.bytes_from(len(names) - 1).any():
         names.pop()
+    names = _qualified(head, names, header, first_row)
     one_short = len(names) == head.width - 1 and rows.bytes_from(len(names)).any()
     if one_short and _has_row_names(head, first_row):
         names.insert(0, "")
     return pd.Index(names, dtype=str)
+
+
+def _qualified(head: Head, names: list[str], header: int, first_row: int) -> list[str]:
+    """Names that repeat, joined with a second header row if that tells them all apart."""
+    if len(set(names)) == len(names):
+        return names
+    for other in (header - 1, header + 1):
+        if 0 <= other < first_row and not head.is_units(other):
+            cells = head.records.record(other).to_pylist()[: len(names)]
+            upper, lower = (cells, names) if other < header else (names, cells)
+            groups = accumulate(upper, lambda last, cell: cell or last)  # Over merged cells.
+            pairs = [" ".join(pair).strip() for pair in zip(groups, lower, strict=False)]
+            if len(set(pairs)) == len(names):
+                return pairs
+    return names
 
 
 def _has_row_names(head: Head, first_row: int) -> bool:

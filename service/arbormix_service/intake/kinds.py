@@ -4,26 +4,18 @@ import numpy as np
 
 from arbormix.coding import listed
 from arbormix.errors import InvalidInputError
+from arbormix.frames import EXACT_BELOW
 from arbormix.reading import UploadOptions
 from arbormix.variables import Kind
 from arbormix_service.intake.cells import INFINITE, WORD
 from arbormix_service.intake.spellings import DECORATED_NUMBER, matches
+from arbormix_service.intake.survey import MOST_CODES, REPEATS, discrete_columns
 from arbormix_service.intake.tidy import Tidy
-from arbormix_worker.arrays import Array, Bools, Floats
+from arbormix_worker.arrays import Bools, Floats
 
-MOST_CODES = 32
-_REPEATS = 3
 _STRAY_SHARE = 0.25
+_FINEST_SPREAD = 1e-12
 _NUMBER = r"^\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*$"
-
-
-def discrete_columns(facts: Array) -> Bools:
-    """Words, or a few whole numbers that are small codes or that repeat."""
-    n_distinct, n_values = facts["n_distinct"], facts["n_values"]
-    small = (facts["low"] >= -9) & (facts["high"] <= MOST_CODES)
-    repeat = n_distinct * np.minimum(n_distinct, _REPEATS) <= n_values
-    codes = facts["whole"] & (n_distinct <= MOST_CODES) & (small | repeat)
-    return np.asarray(codes | (facts["n_words"] > 0))
 
 
 def table_kind(table: Tidy, declared: Bools, options: UploadOptions) -> Kind:
@@ -45,6 +37,21 @@ def refuse_infinite(table: Tidy) -> None:
         raise InvalidInputError(
             f'{table.sheet.where(row, column)} is infinite; mend it, or pass missing="inf" to '
             "treat it as a gap"
+        )
+
+
+def refuse_inexact(table: Tidy, kind: Kind) -> None:
+    """Refuse codes, or close numbers, so long that different ones may have become one float."""
+    low, high = table.facts["low"], table.facts["high"]
+    size = np.maximum(high, -low)
+    are_close = high / 2 - low / 2 < size * _FINEST_SPREAD
+    are_codes = discrete_columns(table.facts) & (kind == "discrete")
+    inexact = (size >= EXACT_BELOW) & (are_codes | are_close)
+    if inexact.any():
+        raise InvalidInputError(
+            f"column {listed(table.names[inexact])} has whole numbers of 2**53 or more, which "
+            "cannot be told apart; leave it out with drop=, label the rows by it with index=, or "
+            "put a letter before each number"
         )
 
 
@@ -78,7 +85,7 @@ def _stray(table: Tidy, cells: Floats) -> tuple[int, str] | None:
     n_words = counts[~is_number].sum()
     if not n_words:
         return None
-    row, scattered = int(rows[~is_number].min()), len(rows) > counts.sum() / _REPEATS
+    row, scattered = int(rows[~is_number].min()), len(rows) > counts.sum() / REPEATS
     if scattered and len(rows) > 4 and matches(spelled, DECORATED_NUMBER)[~is_number].mean() > 0.8:
         return row, "where a plain number belongs; remove any units, check decimal="
     rare = n_words <= max(1, _STRAY_SHARE * counts.sum())

@@ -1,11 +1,13 @@
-"""Which columns label the rows, and whether the rows are in time order."""
+"""Which columns label the rows."""
 
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
+from arbormix.frames import EXACT_BELOW
 from arbormix_service.intake import times
+from arbormix_service.intake.chronology import STAMPS_FROM, holds_times
 from arbormix_service.intake.sheet import Sheet
 from arbormix_service.intake.spellings import (
     CALENDAR_NAME,
@@ -14,10 +16,12 @@ from arbormix_service.intake.spellings import (
     TIME_NAME,
     matches,
 )
+from arbormix_service.intake.survey import discrete_columns
 from arbormix_worker.arrays import Array, Bools, Floats, Offsets
 
 _MOST_LEADING = 12
 _ROWS_TO_TELL = 10
+_REPEATS_TO_TELL = 10
 _UNNAMED = r"^(Unnamed: [\d.]+)?$"
 _UNIX_TIMES = (1e9, 4e9)
 _PEDIGREE = ("FID", "#FID", "IID", "PAT", "MAT")
@@ -49,45 +53,6 @@ def joined(parts: list[pd.Index]) -> pd.Index | None:
     return first.str.cat(others, sep=" ") if others else first
 
 
-def is_time(labels: pd.Index) -> Bools:
-    if labels.dtype.kind == "O":
-        return matches(labels, times.TIME)
-    return np.asarray(labels.notna() & (labels.dtype.kind == "M"))
-
-
-def holds_times(labels: pd.Index) -> bool:
-    sample = labels[:: max(1, len(labels) // 1000)]
-    n_written = (sample.notna() & (sample != "")).sum()
-    return bool(is_time(sample).sum() > n_written / 2)
-
-
-def row_times(parts: list[pd.Index]) -> Floats | None:
-    """The time of each row in seconds, from the labels that are written as times."""
-    timed = [part for part in parts if holds_times(part)]
-    return times.seconds(timed) if timed else None
-
-
-def in_time_order(parts: list[pd.Index]) -> bool | None:
-    """None if the rows carry no times. Numbers count under a name such as `step` or `hour`."""
-    pattern = f"{TIME_NAME}|{CALENDAR_NAME}"
-    counters = [
-        np.asarray(pd.to_numeric(part, errors="coerce"), np.float64)
-        for part in parts
-        if matches([str(part.name)], pattern)[0] and not holds_times(part)
-    ]
-    counters = [values for values in counters if not np.isnan(values).any()]
-    if (seconds := row_times(parts)) is not None:
-        if not counters or len(np.unique(seconds)) > len(seconds) / 2:
-            return times.in_order(seconds)
-        counters.insert(0, seconds)
-    elif any(map(holds_times, parts)):
-        return False
-    if not counters:
-        return None
-    keys = pd.MultiIndex.from_arrays(counters)
-    return bool(keys.is_monotonic_increasing and keys[0] != keys[-1])
-
-
 def guess_labels(sheet: Sheet, facts: Array, is_candidate: Bools) -> list[int]:
     """Times wherever they stand, and the leading ids and calendar fields."""
     candidates = np.flatnonzero(is_candidate)
@@ -98,7 +63,11 @@ def guess_labels(sheet: Sheet, facts: Array, is_candidate: Bools) -> list[int]:
     calendar: list[int] = []
     for column, name in zip(leading, names, strict=True):
         fact = facts[column]
-        if column in found or ("IID" in names and name in _PEDIGREE) or _is_id(sheet, column, fact):
+        if (
+            column in found
+            or ("IID" in names and name in _PEDIGREE)
+            or _is_id(sheet, column, facts)
+        ):
             found.update([*passed, column])
         elif fact["whole"] and matches([name], f"{CALENDAR_NAME}|{TIME_NAME}")[0]:
             calendar.append(column)
@@ -111,7 +80,7 @@ def guess_labels(sheet: Sheet, facts: Array, is_candidate: Bools) -> list[int]:
     texts = candidates[facts["n_words"][candidates] > 0]
     if sheet.names is not None:
         named = texts[matches(sheet.names[texts], ID_NAME)][:_MOST_LEADING]
-        found.update(int(column) for column in named if _is_id(sheet, column, facts[column]))
+        found.update(int(column) for column in named if _is_id(sheet, column, facts))
     return sorted(found)
 
 
@@ -123,21 +92,25 @@ def _time_columns(sheet: Sheet, facts: Array, candidates: Offsets) -> list[int]:
     return [int(column) for column in suspects if holds_times(level(sheet, int(column)))]
 
 
-def _is_id(sheet: Sheet, column: int, fact: Array) -> bool:
+def _is_id(sheet: Sheet, column: int, facts: Array) -> bool:
+    fact = facts[column]
     name, n_values = sheet.name(column), fact["n_values"]
     if not n_values:
         return False
     if sheet.names is not None and matches(sheet.names[: column + 1], _UNNAMED).all():
         return True
     values = pd.Index(sheet.column(column)).dropna()
-    distinct = values.nunique() >= 0.95 * n_values
+    is_long = fact["whole"] and fact["high"] >= EXACT_BELOW and column in sheet.exact
+    distinct = (level(sheet, column) if is_long else values).nunique() >= 0.95 * n_values
     if matches([name], TIME_NAME)[0]:
         ordered = values.is_monotonic_increasing or values.is_monotonic_decreasing
-        return bool(distinct and (ordered or fact["n_words"] or fact["low"] > 1e7))
+        return bool(distinct and (ordered or fact["n_words"] or fact["low"] >= STAMPS_FROM))
     if matches([name], ID_NAME)[0]:
         return bool(distinct and (fact["whole"] or fact["n_words"]))
+    if is_long and distinct and matches(level(sheet, column).astype(str), r"^\d+$").all():
+        return True
     if fact["n_words"] <= n_values / 2:
-        return sheet.textual and column == 0 and _counts_up(values.to_numpy(), sheet.names is None)
+        return sheet.textual and column == 0 and _numbers_rows(sheet, values.to_numpy(), facts)
     if not distinct or any(column in columns for columns, _ in sheet.declared):
         return False
     words = sheet.cells.words.texts(values.to_numpy()[:1000])
@@ -146,14 +119,21 @@ def _is_id(sheet: Sheet, column: int, fact: Array) -> bool:
     return bool(n_values >= _ROWS_TO_TELL or (n_values > 2 and matches(words, r"\d").all()))
 
 
-def _counts_up(values: Floats, nameless: bool) -> bool:
-    """Whether numbers count the rows, or are Unix times in even steps."""
+def _numbers_rows(sheet: Sheet, values: Floats, facts: Array) -> bool:
+    """Whether a first column counts the rows, holds evenly spaced Unix times, or is a serial id.
+
+    Uneven steps up could be a meter's readings, so they are an id only in a table of codes.
+    Numbers in no order are an id if they lie so close that measurements would have repeated.
+    """
     steps = np.unique(np.diff(values))
-    if len(steps) != 1 or steps[0] <= 0:
+    if len(steps) == 1 and steps[0] and _UNIX_TIMES[0] < values[0] < _UNIX_TIMES[1]:
+        return True
+    enough = len(values) >= (_ROWS_TO_TELL if sheet.names is None else 4 * _ROWS_TO_TELL)
+    if not (enough and facts["whole"][0]) or len(np.unique(values)) < len(values):
         return False
-    enough = len(values) >= (_ROWS_TO_TELL if nameless else 4 * _ROWS_TO_TELL)
-    is_unix_time = _UNIX_TIMES[0] < values[0] < _UNIX_TIMES[1]
-    return bool(is_unix_time or (enough and values[0] in (0, 1) and steps[0] == 1))
+    if steps[0] > 0 or steps[-1] < 0:
+        return bool(np.abs(steps).max() == 1 or discrete_columns(facts).mean() > 0.5)
+    return bool(len(values) ** 2 / (2 * np.ptp(values)) > _REPEATS_TO_TELL)
 
 
 def _completes_key(sheet: Sheet, found: list[int], calendar: list[int]) -> bool:

@@ -11,6 +11,7 @@ class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     unpacked_bytes: PositiveInt = 32 << 30
+    fold_expansion: PositiveInt = 500
     variables: PositiveInt = 4_000_000
     rows: PositiveInt = 20_000_000
     cells: PositiveInt = 1 << 32

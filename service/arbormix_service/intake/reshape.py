@@ -6,7 +6,8 @@ import pandas as pd
 from arbormix.coding import listed
 from arbormix.errors import InvalidInputError
 from arbormix_service.intake import times
-from arbormix_service.intake.labels import holds_times, level, row_times
+from arbormix_service.intake.chronology import holds_times, row_times
+from arbormix_service.intake.labels import joined, level
 from arbormix_service.intake.sheet import Sheet, find_columns, spans
 from arbormix_worker.arrays import Array, Offsets
 
@@ -14,11 +15,12 @@ _MOST_LONG_COLUMNS = 16
 
 
 def transposed(sheet: Sheet, columns: Offsets, labels: list[pd.Index]) -> Sheet:
-    """The rows as variables, named by their first label. `columns` become the rows."""
+    """The rows as variables, named by their labels. `columns` become the rows."""
     cells = sheet.cells.emptied()
     for _, block in sheet.blocks(columns):
         cells.add_rows(block)
-    names = pd.Index(labels[0].astype(str).fillna(""), dtype=str) if labels else None
+    if (names := joined(labels)) is not None:
+        names = pd.Index(names.astype(str).fillna(""), dtype=str)
     turned = Sheet(sheet.source, cells, len(columns), len(sheet.rows), names, sheet.textual)
     if sheet.names is not None:
         turned.index.append(sheet.names[columns].rename("header"))

@@ -1,5 +1,6 @@
 """From a file of rows to a query's matrix."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ def read_rows(
     words = {state for domain in variables.domains for state in domain.states if type(state) is str}
     known = () if variables.names[0] == "0" else variables.names  # Data can look like 0, 1, 2.
     with scratch_cells(path, limits) as cells:
-        sheet = read_sheet(path, Request(options, cells, known, words))
+        sheet = read_sheet(path, Request(options, cells, known, words, partial(_owners, variables)))
         table = tidy(sheet, options, variables.names, query=True)
         table = _by_name(table, variables)
         targets = _targets(table, coder)
@@ -47,11 +48,18 @@ def read_rows(
     return matrix, joined(table.labels)
 
 
+def _owners(variables: Variables, state: str) -> pd.Index:
+    has_state = np.array([state in domain.states for domain in variables.domains])
+    return variables.names[has_state[variables.domain_of]]
+
+
 def _targets(table: Tidy, coder: Coder) -> Array:
     try:
         return coder.indices(table.names)
     except InvalidInputError as error:
-        raise InvalidInputError(f"{error}; drop= leaves a column out") from None
+        raise InvalidInputError(
+            f"{error}; drop= leaves a column out, and index= labels the rows by it"
+        ) from None
 
 
 def _by_name(table: Tidy, variables: Variables) -> Tidy:

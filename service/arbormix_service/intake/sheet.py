@@ -37,13 +37,16 @@ class Request:
     """What every format's reader needs.
 
     `known` holds the names to expect, and `states` the words that are values even if they look
-    like gaps or booleans.
+    like gaps, booleans or numbers. `owners` names the variables that have such a state, if not
+    all do. `check_unpacked` is told how many bytes of text have been read.
     """
 
     options: ReaderOptions
     cells: Cells
     known: Collection[str] = ()
-    states: Collection[State] = ()
+    states: Collection[str] = ()
+    owners: Callable[[str], Collection[str]] | None = None
+    check_unpacked: Callable[[int], None] = lambda _: None
 
     def word_cells(self, words: Iterable[State]) -> Floats:
         missing = set(self.options.missing)
@@ -93,7 +96,7 @@ class Sheet:
     rows: Offsets = field(init=False)
 
     def __post_init__(self) -> None:
-        self.rows = np.arange(self.height)
+        self.rows, self._as_saved = np.arange(self.height), True
 
     def name(self, column: int) -> str:
         return str(column if self.names is None else self.names[column])
@@ -103,7 +106,7 @@ class Sheet:
         block = self.cells.read(columns, self.height)
         for word, is_gap in self.blanks.items():
             block[(block == word) & is_gap[columns, None]] = np.nan
-        return block if len(self.rows) == self.height else block.take(self.rows, axis=1)
+        return block if self._as_saved else block.take(self.rows, axis=1)
 
     def column(self, column: int) -> Floats:
         cells: Floats = self.read(np.array([column]))[0]
@@ -128,7 +131,12 @@ class Sheet:
         """Leave out the rows under a mask."""
         if self.lines is not None:
             self.source.skipped.append(self.lines[self.rows[unwanted]])
-        self.rows = self.rows[~unwanted]
+        if unwanted.any():
+            self.take(np.flatnonzero(~unwanted))
+
+    def take(self, rows: Offsets) -> None:
+        """Keep these rows, in this order."""
+        self.rows, self._as_saved = self.rows[rows], False
 
 
 def is_among(names: pd.Index, others: Collection[str]) -> Bools:

@@ -12,7 +12,10 @@ from arbormix_worker.arrays import Bools
 
 GAPS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "#n/a", "#na", "<na>", "\\n"}
-    | {"-", "--", "\u2013", "\u2014", "n/e", "?", ".", "./."}
+    | {"-", "--", "\u2013", "\u2014", "n/e", "?", ".", "./.", ".|."}
+    # The errors that a spreadsheet shows in a cell, in English and German.
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
+    | {"#nv", "#wert!", "#bezug!", "#zahl!"}
 )
 _MEANINGS: dict[str, State] = {
     **dict.fromkeys(GAPS - {"-"}, np.nan),  # `delimited` settles "-" column by column.
@@ -21,8 +24,9 @@ _MEANINGS: dict[str, State] = {
     "false": False,
 }
 
-PROSE = r"^#( |$)|^#.* |\pL\pL.* \S|\pL:"
-SENTENCE = r"^# |\pL\pL.* \S+ \S|\pL:"
+_CLOSING = r"^\(\d+ \pL.*\)$|^(END|EOF)$"
+PROSE = rf"^#( |$)|^#.* |\pL\pL.* \S|\pL:|{_CLOSING}"
+SENTENCE = rf"^# |\pL\pL.* \S+ \S|\pL:|{_CLOSING}"
 UNIT = (
     r"^(\[.*\]|\(.*\)|(?i:units?)|%|°.?|deg.?|[kMGT]?(Wh?|VA?|VAr|[vV]ar|Hz)|[km]?[Ah]|p\.?u\.?"
     r"|[kcm]?[mg]|s|min|\pL{1,3}/\pL{1,3}[23²³]?|UTC|CES?T|(?i:[ymdh:/. -]{5,}))$"
@@ -33,13 +37,19 @@ ID_NAME = (
     r"|patient|animal|obs|#?[fi]?id|(.*[ _.-]|sample|subject|patient|row)(id|name))$"
 )
 TIME_NAME = (
-    r"(?i)^(.*[ _])?(time|date|date[ _]?time|time[ _]?(stamp|step)|step|datum|zeit|epoch)\b"
-    r"|^(?-i:ts?)$"
+    r"(?i)^(.*[ _])?(time|date|date[ _]?time|time[ _]?(stamp|step)|step|epoch"
+    r"|datum|zeit(punkt|stempel)?)\b|^(?-i:ts?)$"
 )
-CALENDAR_NAME = (
-    r"(?i)^(year|month|week|day|hour|hr|he|minute|second|jahr|monat|tag|stunde"
-    r"|(settlement|trading)?[ _]?(period|interval)|hour[ _]?(ending|beginning))$"
+CALENDAR_FIELDS = tuple(
+    f"(?i)^({names})$"
+    for names in (
+        *("year|jahr", "month|monat", "week", "day|tag"),
+        "hour|hr|he|stunde|hour[ _]?(ending|beginning)",
+        *("(settlement|trading)?[ _]?(period|interval)", "minute", "second"),
+    )
 )
+"""From the longest to the shortest."""
+CALENDAR_NAME = "|".join(CALENDAR_FIELDS)
 
 
 def meaning(word: str) -> State:

@@ -7,9 +7,11 @@ import numpy as np
 from arbormix.variables import MAX_STATES
 from arbormix_service.intake.cells import WORD
 from arbormix_service.intake.sheet import Sheet
-from arbormix_worker.arrays import Array, Floats, Indices, Words
+from arbormix_worker.arrays import Array, Bools, Floats, Indices, Words
 from arbormix_worker.compiled import kernel
 
+MOST_CODES = 32
+REPEATS = 3
 _SLOT_BITS = 10
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -42,6 +44,15 @@ def survey(sheet: Sheet) -> Survey:
         block += 0.0  # Makes -0.0 hash as 0.0.
         _survey(block, block.view(np.uint64), slots, found.facts[span], found.row_counts)
     return found
+
+
+def discrete_columns(facts: Array) -> Bools:
+    """Words, or a few whole numbers that are small codes or that repeat."""
+    n_distinct, n_values = facts["n_distinct"], facts["n_values"]
+    small = (facts["low"] >= -9) & (facts["high"] <= MOST_CODES)
+    repeat = n_distinct * np.minimum(n_distinct, REPEATS) <= n_values
+    codes = facts["whole"] & (n_distinct <= MOST_CODES) & (small | repeat)
+    return np.asarray(codes | (facts["n_words"] > 0))
 
 
 @kernel

@@ -9,15 +9,13 @@ import pandas as pd
 from arbormix.coding import listed
 from arbormix.errors import InvalidInputError
 from arbormix.reading import ReaderOptions
-from arbormix_service.intake.labels import guess_labels, holds_times, is_time, level, levels
+from arbormix_service.intake.footers import closing_run, skip_empty_rows, skip_summaries
+from arbormix_service.intake.labels import guess_labels, levels
+from arbormix_service.intake.markers import annotations, marker_names, refuse_markers
 from arbormix_service.intake.reshape import refuse_long, transposed, widened
 from arbormix_service.intake.sheet import Sheet, find_columns, is_among
-from arbormix_service.intake.spellings import matches
 from arbormix_service.intake.survey import survey
 from arbormix_worker.arrays import Array, Bools, Offsets
-
-_TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
-_SUMMARY = rf"{_TOTAL}|^(mean|average|avg|min|max):?$"
 
 
 class Tidy(NamedTuple):
@@ -46,15 +44,17 @@ def tidy(sheet: Sheet, options: ReaderOptions, reserved: Collection[str], *, que
         options = ReaderOptions(index=[], drop=options.drop)
     elif options.transpose:
         sheet, options = _turned(sheet, options)
+    elif options.index is None and not len(reserved):
+        refuse_markers(sheet)
     if sheet.names is not None:
         _rename(sheet, sheet.names, sheet.names.duplicated() & (sheet.names != ""))
     dropped = find_columns(sheet.names, sheet.width, options.drop, "drop")
     facts, row_counts = survey(sheet)
     label_columns = _label_columns(sheet, facts, options, dropped, reserved)
     if sheet.lines is not None:
-        if _skip_summaries(sheet, label_columns, row_counts):
+        if skip_summaries(sheet, label_columns, row_counts):
             facts, row_counts = survey(sheet)
-        _skip_empty_rows(sheet, label_columns, row_counts, query)
+        skip_empty_rows(sheet, label_columns, row_counts, query)
     if not len(sheet.rows):
         raise InvalidInputError("the file has no data rows")
     is_variable = ~_padding(sheet, facts)
@@ -74,17 +74,20 @@ def tidy(sheet: Sheet, options: ReaderOptions, reserved: Collection[str], *, que
 def _turned(sheet: Sheet, options: ReaderOptions) -> tuple[Sheet, ReaderOptions]:
     """`index` names the file's column of names. `drop` takes its columns or its variables."""
     in_file = [name for name in options.drop if sheet.names is not None and name in sheet.names]
-    index = options.index
+    index, described = options.index, annotations(sheet)
     if index is None and sheet.textual and sheet.names is not None:
         index = [sheet.name(0) or "0"]
-    table = tidy(sheet, ReaderOptions(index=index, drop=in_file), (), query=True)
-    if options.index is None:  # Leading text beside numbers describes the variables.
-        is_text = table.facts["n_words"] > table.facts["n_values"] / 2
-        if is_text.mean() < 0.5 and (leading := np.logical_and.accumulate(is_text)).any():
-            sheet.source.notes.append(
-                f"left out the descriptions in {listed(table.names[leading])}"
-            )
-            table = table.without(leading)
+    if described:
+        index = options.index or marker_names(sheet, described)
+        described = [name for name in described if name not in index]
+    table = tidy(sheet, ReaderOptions(index=index, drop=[*in_file, *described]), (), query=True)
+    is_text = table.facts["n_words"] > table.facts["n_values"] / 2
+    if options.index is None and is_text.mean() < 0.5:  # Leading text beside numbers.
+        leading = np.logical_and.accumulate(is_text)
+        described += list(table.names[leading])
+        table = table.without(leading)
+    if described:
+        sheet.source.notes.append(f"left out the descriptions in {listed(described)}")
     rest = ReaderOptions(index=[], drop=[name for name in options.drop if name not in in_file])
     return transposed(table.sheet, table.columns, table.labels), rest
 
@@ -107,56 +110,12 @@ def _label_columns(
     return guess_labels(sheet, facts, is_candidate)
 
 
-def _values_beside(sheet: Sheet, label_columns: list[int], row_counts: Array) -> Bools:
-    labelled = ~np.isnan(sheet.read(np.array(sorted(label_columns), np.int64)))
-    return np.asarray(row_counts > labelled.sum(axis=0))
-
-
-def _skip_summaries(sheet: Sheet, label_columns: list[int], row_counts: Array) -> bool:
-    """Leave out closing rows such as a total. Any other word among times is refused."""
-    has_values = _values_beside(sheet, label_columns, row_counts)
-    labels = {at: level(sheet, at) for at in label_columns}
-    texts = {at: part for at, part in labels.items() if part.dtype.kind == "O"}
-    marks = [matches(part, _SUMMARY) for part in texts.values()]
-    total = matches(sheet.exact[0], _TOTAL)
-    summary = np.any([total & (total.sum() == 1), *marks], axis=0)
-    timed = next((at for at, part in texts.items() if holds_times(part)), None)
-    if timed is None:
-        summary &= _closing(summary | ~has_values)
-    else:
-        stamps = texts[timed]
-        if (
-            stray := has_values & ~summary & ~is_time(stamps) & stamps.notna() & (stamps != "")
-        ).any():
-            row = int(stray.argmax())
-            raise InvalidInputError(
-                f"{sheet.where(row, timed)} has {listed([stamps[row]])} among times; mend or "
-                "remove that line"
-            )
-    sheet.skip(summary)
-    return bool(summary.any())
-
-
-def _closing(mask: Bools) -> Bools:
-    """The run of True at the end of `mask`."""
-    return np.logical_and.accumulate(mask[::-1])[::-1]
-
-
-def _skip_empty_rows(
-    sheet: Sheet, label_columns: list[int], row_counts: Array, query: bool
-) -> None:
-    if query:
-        sheet.skip(_closing(row_counts == 0) & row_counts.any())
-    else:
-        sheet.skip(~_values_beside(sheet, label_columns, row_counts))
-
-
 def _padding(sheet: Sheet, facts: Array) -> Bools:
     """Columns with neither a name nor a value, which trailing delimiters and margins make."""
     empty = facts["n_values"] == 0
     if sheet.names is not None:
         return np.asarray(empty & (sheet.names == ""))
-    return np.asarray(_closing(empty) & sheet.textual)
+    return np.asarray(closing_run(empty) & sheet.textual)
 
 
 def _rename(sheet: Sheet, old_names: pd.Index, clashing: Bools) -> None:

@@ -30,7 +30,8 @@ _YEAR = 365 * DAY
 def seconds(labels: list[pd.Index]) -> Floats | None:
     """The time of each row, from a column of times or from a date and a clock, if all have one.
 
-    Where 01/02 could be either day, the reading that gives the smaller steps is taken.
+    Where 01/02 could be either day, the reading that puts the rows in order is taken, or else
+    the one that gives the smaller steps.
     """
     for level in labels:
         if isinstance(level, pd.DatetimeIndex) and (level != level.normalize()).any():
@@ -47,7 +48,11 @@ def seconds(labels: list[pd.Index]) -> Floats | None:
         for day_first in (True, False)
     ]
     valid = [times for times in readings if not np.isnan(times).any()]
-    return min(valid, key=lambda times: np.abs(np.diff(times)).sum(), default=None)
+    return min(valid, key=_disorder, default=None)
+
+
+def _disorder(times: Floats) -> tuple[bool, float]:
+    return not (in_order(times) or in_order(times[::-1])), np.abs(np.diff(times)).sum()
 
 
 def in_order(times: Floats) -> bool:

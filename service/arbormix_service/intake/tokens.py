@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from arbormix.errors import InvalidInputError
 from arbormix_service.intake.limits import Limits
+from arbormix_service.intake.sheet import Request
 from arbormix_worker.arrays import Array, Codes, Indices, Offsets
 from arbormix_worker.compiled import kernel
 
@@ -62,13 +63,14 @@ def read_lines(stream: IO[str], n_characters: int, limits: Limits) -> bytes:
 
 
 def batches(
-    opening: bytes, stream: IO[str], delimiter: str, line: int, limits: Limits
+    opening: bytes, stream: IO[str], delimiter: str, line: int, request: Request
 ) -> Iterator[Records]:
     """The records of `opening`, which starts on `line`, and of the rest of the stream."""
-    chunk, unclosed, n_bytes = opening, b"", 0
+    chunk, unclosed, n_bytes, limits = opening, b"", 0, request.cells.limits
     while chunk:
         n_bytes += len(chunk)
         limits.check("unpacked_bytes", n_bytes)
+        request.check_unpacked(n_bytes)
         records, unclosed, line = split(unclosed + chunk, delimiter, line, limits)
         limits.check("line_bytes", len(unclosed), f"the quote that opens on line {line}")
         limits.check("rows", line // 2)  # Leaves room for an empty line after each row.

@@ -1,0 +1,94 @@
+"""Rows of a text or a spreadsheet that are no samples: totals, statistics and empty rows."""
+
+import numpy as np
+
+from arbormix.coding import listed
+from arbormix.errors import InvalidInputError
+from arbormix_service.intake.cells import WORD
+from arbormix_service.intake.chronology import holds_times, is_time
+from arbormix_service.intake.labels import level
+from arbormix_service.intake.sheet import Sheet
+from arbormix_service.intake.spellings import matches
+from arbormix_worker.arrays import Array, Bools, Floats, Offsets
+
+_TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
+_SUMMARY = rf"{_TOTAL}|^(mean|average|avg|median|minimum|maximum|mittelwert):?$"
+_SUMMARY_OR_NAME = r"(?i)^(min|max|sd|std|stdev|count):?$"
+_SUMMED_COLUMNS = 16
+_FEWEST_TERMS = 5
+_MOST_STATISTICS = 5
+_ROUNDING = 1e-3
+
+
+def skip_summaries(sheet: Sheet, label_columns: list[int], row_counts: Array) -> bool:
+    """Leave out totals, and closing rows such as a mean. Any other word among times is refused."""
+    has_values = _values_beside(sheet, label_columns, row_counts)
+    labels = {at: level(sheet, at) for at in label_columns}
+    texts = {at: part for at, part in labels.items() if part.dtype.kind == "O"}
+    total = matches(sheet.exact[0], _TOTAL)
+    marks = [matches(part, _SUMMARY) for part in texts.values()]
+    sure = np.any([total & (total.sum() == 1), _from_a_sum_on(sheet, has_values), *marks], axis=0)
+    summary = np.any([sure, *(matches(part, _SUMMARY_OR_NAME) for part in texts.values())], axis=0)
+    timed = next((at for at, part in texts.items() if holds_times(part)), None)
+    if timed is None:
+        summary &= closing_run(summary | ~has_values)
+        summary &= summary.sum() > 1 or (summary & sure).any()  # Alone, Max is a name.
+        for part in texts.values():
+            summary |= matches(part, _TOTAL)
+    else:
+        stamps = texts[timed]
+        stray = has_values & ~summary & ~is_time(stamps) & stamps.notna() & (stamps != "")
+        if stray.any():
+            row = int(stray.argmax())
+            raise InvalidInputError(
+                f"{sheet.where(row, timed)} has {listed([stamps[row]])} among times; mend or "
+                "remove that line"
+            )
+    sheet.skip(summary)
+    return bool(summary.any())
+
+
+def skip_empty_rows(sheet: Sheet, label_columns: list[int], row_counts: Array, query: bool) -> None:
+    """A query loses only the padding at its end, in which not even a gap is written."""
+    if query:
+        blank = (row_counts == 0) & (sheet.exact[0][sheet.rows] == "")
+        sheet.skip(closing_run(blank) & ~blank.all())
+    else:
+        sheet.skip(~_values_beside(sheet, label_columns, row_counts))
+
+
+def closing_run(mask: Bools) -> Bools:
+    """The run of True at the end of `mask`."""
+    return np.logical_and.accumulate(mask[::-1])[::-1]
+
+
+def _values_beside(sheet: Sheet, label_columns: list[int], row_counts: Array) -> Bools:
+    labelled = ~np.isnan(sheet.read(np.array(sorted(label_columns), np.int64)))
+    return np.asarray(row_counts > labelled.sum(axis=0))
+
+
+def _from_a_sum_on(sheet: Sheet, has_values: Bools) -> Bools:
+    """Marks a late row that is the sum of those above, whatever its label, and those after it."""
+    rows, columns = np.flatnonzero(has_values)[-_MOST_STATISTICS:], np.arange(sheet.width)
+    verdicts = np.array(
+        [_are_sums(cells, rows) for cells in sheet.each(columns[-_SUMMED_COLUMNS:])]
+    )
+    # Only labels, which stand before the values, are not summed.
+    summed = (verdicts > 0) & np.logical_and.accumulate(verdicts[::-1] >= 0)[::-1]
+    sums = rows[summed.sum(axis=0) >= np.maximum(2, (verdicts > 0).sum(axis=0))]
+    return np.asarray(np.arange(len(has_values)) >= sums.min(initial=len(has_values)))
+
+
+def _are_sums(cells: Floats, rows: Offsets) -> Array:
+    """For each of `rows`: 1 if it holds the sum of the cells above, -1 if not, 0 if unclear."""
+    terms = np.where(np.abs(cells) < WORD, cells, 0)
+    verdicts = np.zeros(len(rows), np.int8)
+    for at, row in enumerate(rows):
+        above, cell = terms[:row], terms[row]
+        if np.count_nonzero(above) < _FEWEST_TERMS or np.isnan(cells[row]):
+            continue
+        if abs(above.sum() - cell) > _ROUNDING * abs(cell):
+            verdicts[at] = -1
+        elif abs(cell) > 2 * np.abs(above).max():  # Small signed codes often add up by chance.
+            verdicts[at] = 1
+    return verdicts
