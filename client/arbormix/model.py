@@ -195,7 +195,7 @@ class Model:
         """The tree around one variable or several, with posteriors. A notebook draws it.
 
         It has at most `size` variables (16), within `depth` edges (4) of those in `around`.
-        By default it is around the variable with the strongest edges.
+        By default it is around a variable with many strong branches.
         """
         fields = {"targets": self._indices(around), "size": size, "depth": depth}
         row = None if evidence is None else self._coder.encode_evidence(evidence, unknown)

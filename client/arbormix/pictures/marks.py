@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 INK, MUTED, RULE, TRACK, PAPER = "#1c2a26", "#5d6d67", "#c5d0cb", "#edf2f0", "#ffffff"
-GREEN, PALE_GREEN, GREY, PALE_GREY = "#1d7f62", "#7cc4aa", "#a5b4ae", "#dde4e1"
+GREEN, PALE_GREEN, MINT = "#1d7f62", "#7cc4aa", "#e1f2eb"
+GREY, PALE_GREY = "#a5b4ae", "#dde4e1"
 AMBER, PALE_AMBER = "#c97c10", "#fdf3e0"
 FONTS = "system-ui, Helvetica, Arial, sans-serif"
 

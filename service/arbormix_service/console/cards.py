@@ -137,7 +137,7 @@ def _figures(node: Node) -> tuple[str, str]:
         return "", ""
     if node.observed:
         return f"{posterior.mean:,.10g}".replace("-", "−"), "given"
-    spread = (posterior.upper - posterior.lower) / 2
+    spread = (posterior.upper - posterior.lower) / 5
     mean, lower, upper = (figure(value, spread) for _, value in posterior)
     return mean, f"{lower} to {upper}"
 

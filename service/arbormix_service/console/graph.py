@@ -1,6 +1,7 @@
 """A model's edges, indexed so that a walk from any variable costs only what it visits."""
 
 import heapq
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from arbormix_worker.arrays import Indices
+from arbormix_worker.arrays import Array, Indices
 from arbormix_worker.models.distribution import EdgeList
 
+_LEAF_WORTH = 1e-3
+_SHORTEST_COLUMN = 8
 _SIBLING_COST = 0.6
-"""What each stronger sibling adds to a variable's distance, so that a hub leaves room for more."""
+"""What each earlier sibling adds to a variable's distance, so that a hub leaves room for more."""
 
 
 class Reached(NamedTuple):
@@ -41,9 +44,15 @@ class Graph:
         self._incident = upper + upper.T
         self._in_tree = np.zeros(len(order), bool)
         self._in_tree[minimum_spanning_tree(upper).data.astype(np.int64) - 1] = True
-        held = strength[order] * self._in_tree
-        totals = np.bincount(source, held, n_variables) + np.bincount(target, held, n_variables)
-        self.hub = int(totals.argmax())
+
+        def totals(values: Array) -> Array:
+            return np.add(*(np.bincount(end, values * self._in_tree, n_variables) for end in ends))
+
+        self._is_leaf = totals(np.ones(len(order))) <= 1
+        # Copies of a column hang from it as leaves, by the strongest edges, and show little.
+        to_leaf = self._is_leaf[source] | self._is_leaf[target]
+        worth = np.minimum(strength[order], 1) * np.where(to_leaf, _LEAF_WORTH, 1)
+        self.hub = int(totals(worth).argmax())
 
     def edges_of(self, variable: int) -> Indices:
         """The strongest first."""
@@ -52,21 +61,29 @@ class Graph:
         return edges
 
     def branches_of(self, variable: int) -> Indices:
-        """Its edges in the tree."""
+        """Its edges in the tree: first those that lead on, so that leaves cannot hide them."""
         edges = self.edges_of(variable)
-        return edges[self._in_tree[edges]]
+        edges = edges[self._in_tree[edges]]
+        return edges[np.argsort(self._is_leaf[self.across(edges, variable)], kind="stable")]
 
     def across(self, edges: Indices, variable: int) -> Indices:
         """The other ends of a variable's edges."""
         return self.edges.source[edges] + self.edges.target[edges] - variable
 
     def walk(self, centres: Sequence[int], size: int, depth: int) -> list[Reached]:
-        """The centres, then the variables nearest to them along the tree, up to `size` in all."""
+        """The centres, then the variables nearest to them along the tree, up to `size` in all.
+
+        About half of them at most are at any one depth, which keeps their picture short.
+        """
+        tallest, at_depth = max(_SHORTEST_COLUMN, size // 2), Counter[int]()
         reached: list[Reached] = []
         waiting = [(0.0, Reached(centre)) for centre in sorted(centres)]
         seen = set(centres)
         while waiting and len(reached) < max(size, len(centres)):
             distance, here = heapq.heappop(waiting)
+            at_depth[here.depth] += 1
+            if here.depth and at_depth[here.depth] > tallest:
+                continue
             reached.append(here)
             if here.depth == depth:
                 continue

@@ -31,7 +31,7 @@ _indexing = threading.Lock()
 class Neighbourhood(OnTargets):
     """The tree around the targets, with posteriors, and its picture.
 
-    Without targets, it is around the variable with the strongest edges.
+    Without targets, it is around a variable with many strong branches.
     """
 
     path, reply = "neighbourhood", neighbourhood.Neighbourhood

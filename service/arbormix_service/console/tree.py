@@ -8,7 +8,7 @@ from arbormix.pictures.marks import Box, Curve, Mark, Picture, Text, percent, te
 from arbormix_service.console.cards import Card, card_height, card_width
 from arbormix_service.console.layout import arrange
 
-_MARGIN, _GUTTER, _GAP, _STUB, _LINE = 16, 54, 16, 40, 16
+_MARGIN, _GUTTER, _GAP, _TAG, _LINE = 16, 66, 18, 34, 16
 _LEAST_SUPPORT = 0.2
 """An edge outside the tree is drawn if it has this support, and its ends are a column apart."""
 
@@ -31,15 +31,15 @@ def draw_tree(nodes: Sequence[Node], *, given: bool) -> Picture:
     unanimous = all(link.support > 1 - 1e-9 for _, _, link in branches)
     legend = _legend(nodes, given=given, unanimous=unanimous, dashes=bool(drawn))
     for parent, child, link in branches:
-        drawn.append(_curve(parent, child, marks.PALE_GREEN, 0.8 + 2.8 * link.support))
+        drawn.append(_branch(parent, child, link.support))
     for _, child, link in branches:
-        drawn += _tag(child, f"{link.weight:.2f}" if unanimous else percent(link.support))
+        drawn += _tag(child, _nats(link.weight) if unanimous else percent(link.support))
     for card in cards:
-        drawn += [*_stub(card), *card.marks()]
+        drawn += [*card.marks(), *_stub(card)]
     bottom = max(card.middle for card in cards) + height / 2 + _GAP
     for line, text in enumerate(legend, 1):
         drawn.append(Text(x=_MARGIN, y=bottom + line * _LINE, text=text, fill=marks.MUTED))
-    rights = [card.right + _STUB for card in cards] + [text_width(text, 11) for text in legend]
+    rights = [card.right + 8 for card in cards] + [text_width(text, 11) for text in legend]
     return Picture(
         title=f"The tree around {nodes[0].variable}",
         width=round(max(rights)) + _MARGIN,
@@ -69,30 +69,45 @@ def _further_edges(cards: Sequence[Card]) -> Iterator[Curve]:
             pair = frozenset((card.index, other.index))
             if pair not in done and right.x - left.right <= _GUTTER:
                 done.add(pair)
-                yield _curve(left, right, marks.GREY, 1, dashed=True)
+                yield _dashes(left, right)
 
 
-def _curve(left: Card, right: Card, stroke: str, thickness: float, dashed: bool = False) -> Curve:
-    start, end = left.middle + 10 * dashed, right.middle + 10 * dashed
-    if left.x == right.x:
-        xs = left.right, left.right + 24, left.right + 24, left.right
-    else:
-        xs = left.right, left.right + 22, left.right + 2, right.x
-    points = list(zip(xs, (start, start, end, end), strict=True))
-    return Curve(points=points, stroke=stroke, thickness=thickness, dashed=dashed)
+def _branch(parent: Card, child: Card, support: float) -> Curve:
+    start, stop = parent.right, child.x - _TAG
+    bend = (start + stop) / 2
+    points = _points((start, bend, bend, stop), parent.middle, child.middle)
+    return Curve(points=points, stroke=marks.PALE_GREEN, thickness=0.8 + 2.4 * support)
+
+
+def _dashes(left: Card, right: Card) -> Curve:
+    """They run under the middle of the cards, clear of the branches' tags."""
+    start = left.right
+    stop, bend = (start, start + 22) if left.x == right.x else (right.x, start + _GUTTER / 2)
+    points = _points((start, bend, bend, stop), left.middle + 14, right.middle + 14)
+    return Curve(points=points, stroke=marks.GREY, thickness=1, dashed=True)
+
+
+def _points(xs: Sequence[float], first: float, last: float) -> list[tuple[float, float]]:
+    return list(zip(xs, (first, first, last, last), strict=True))
+
+
+def _nats(weight: float) -> str:
+    return f"{weight:.{3 if weight < 0.01 else 2 if weight < 9.99 else 1}f}"
 
 
 def _tag(child: Card, text: str) -> Iterator[Mark]:
-    width = text_width(text, 9) + 4
-    x, y = child.x - width - 2, child.middle
-    yield Box(x=x, y=y - 7, width=width, height=14, fill=marks.PAPER, radius=7)
-    yield Text(x=x + width / 2, y=y + 3, text=text, size=9, fill=marks.GREEN, anchor="middle")
+    x, y = child.x - _TAG, child.middle
+    yield Box(x=x, y=y - 8, width=_TAG + 8, height=16, fill=marks.MINT, radius=8)
+    yield Text(x=x + _TAG / 2, y=y + 3, text=text, size=9, fill=marks.GREEN, anchor="middle")
 
 
 def _stub(card: Card) -> Iterator[Mark]:
     if card.node.n_beyond:
         text = f"+{card.node.n_beyond:,}"
-        yield Text(x=card.right + 4, y=card.top + 14, text=text, size=10, fill=marks.MUTED)
+        width = text_width(text, 9) + 10
+        x, y = card.right + 6 - width, card.top - 7
+        yield Box(x=x, y=y, width=width, height=14, fill=marks.PAPER, stroke=marks.GREY, radius=7)
+        yield Text(x=x + width / 2, y=y + 10, text=text, size=9, fill=marks.MUTED, anchor="middle")
 
 
 def _legend(nodes: Sequence[Node], *, given: bool, unanimous: bool, dashes: bool) -> list[str]:

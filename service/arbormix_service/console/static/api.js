@@ -62,9 +62,3 @@ export async function list(url, signal) {
   }
   return records.reverse();
 }
-
-/** A function from a dataset's id to what it is called. */
-export async function datasetNames(signal) {
-  const names = new Map((await list("v1/datasets", signal)).map(({ id, name }) => [id, name]));
-  return (id) => names.get(id) ?? id;
-}

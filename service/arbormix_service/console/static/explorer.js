@@ -17,13 +17,13 @@ const SIZES = new Map([
 const remembered = new Map();
 
 export function explorer(model, { query, signal }) {
-  if (!remembered.has(model.id)) remembered.set(model.id, { evidence: new Map(), reach: "Near" });
+  if (!remembered.has(model.id)) remembered.set(model.id, { evidence: new Map(), pinned: new Set(), reach: "Near" });
   const kept = remembered.get(model.id);
   const canvas = h("div", { class: "canvas scroll" }, muted("Loading the model…"));
   const [side, alert] = [h("aside"), alertBox()];
   let around = query.get("around");
-  let [wanted, selected] = [kept.evidence, null];
-  let view, asking;
+  let [wanted, selected] = [kept.evidence, around];
+  let view, viewed, asking;
 
   const actions = {
     observe(name, given) {
@@ -34,6 +34,10 @@ export function explorer(model, { query, signal }) {
     },
     clear() {
       wanted = new Map();
+      load();
+    },
+    pin(name) {
+      if (!kept.pinned.delete(name)) kept.pinned.add(name);
       load();
     },
     centre(name) {
@@ -48,16 +52,18 @@ export function explorer(model, { query, signal }) {
     asking?.abort();
     asking = new AbortController();
     const evidence = Object.fromEntries([...wanted].map(([name, { value }]) => [name, value]));
-    const json = { evidence, targets: around, ...SIZES.get(kept.reach) };
+    const targets = [...new Set([around, ...kept.pinned])].filter((name) => name !== null);
+    const json = { evidence, targets: targets.length ? targets : null, ...SIZES.get(kept.reach) };
     canvas.ariaBusy = true;
     try {
       view = await post(path`v1/models/${model.id}/neighbourhood`, { json, signal: AbortSignal.any([signal, asking.signal]) });
       kept.evidence = wanted;
+      viewed = around ??= view.nodes[0].variable;
       fill(alert);
       fill(canvas, drawPicture(view.picture, choose));
     } catch (error) {
       if (error.name === "AbortError") return;
-      [wanted, around] = [kept.evidence, view?.nodes[0].variable];
+      [wanted, around] = [kept.evidence, viewed ?? null];
       if (!view) fill(canvas);
       report(alert, error);
     }
@@ -71,19 +77,20 @@ export function explorer(model, { query, signal }) {
     const focused = document.activeElement.id;
     selected = node.variable;
     canvas.querySelectorAll(".card").forEach((card, at) => card.classList.toggle("selected", at === index));
-    fill(side, variablePanel(node, kept.evidence.get(selected), actions), evidencePanel(kept.evidence, actions));
+    const standing = { given: kept.evidence.get(selected), pinned: kept.pinned.has(selected), central: selected === around };
+    fill(side, variablePanel(node, standing, actions), evidencePanel(kept.evidence, actions));
     if (focused) document.getElementById(focused)?.focus();
   }
 
   function choose(spot) {
-    const { variable, states, parent } = view.nodes[spot.node];
+    const { variable, states } = view.nodes[spot.node];
     const again = variable === selected;
     selected = variable;
     if (spot.state !== null) {
       const { state, label, probability } = states[spot.state];
       const given = wanted.has(variable) && probability > 0.5;
       actions.observe(variable, given ? null : { value: state, label });
-    } else if (again && parent !== null) actions.centre(variable);
+    } else if (again && variable !== around) actions.centre(variable);
     else inspect();
   }
 

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { count, percent } from "./format.js";
 import { muted, panel, table } from "./widgets.js";
 
-/** `evidence` maps names to {value, label}. `actions` has `observe`, `clear` and `centre`. */
+/** `evidence` maps names to {value, label}. `actions` has `observe`, `clear`, `pin` and `centre`. */
 export function evidencePanel(evidence, actions) {
   const chips = [...evidence].map(([name, { label }]) =>
     h(
@@ -19,10 +19,11 @@ export function evidencePanel(evidence, actions) {
   return panel("Evidence", h("ul", { class: "chips" }, chips), clear);
 }
 
-export function variablePanel(node, given, actions) {
-  const centre = node.parent !== null && h("button", { click: () => actions.centre(node.variable) }, "Centre the tree here");
+export function variablePanel(node, { given, pinned, central }, actions) {
+  const centre = h("button", { hidden: central, click: () => actions.centre(node.variable) }, "Centre");
+  const pin = h("button", { id: "pin", click: () => actions.pin(node.variable) }, pinned ? "Unpin" : "Pin in view");
   const control = node.states.length && !node.binned ? stateControl : numberControl;
-  return panel(node.variable, control(node, given, actions), edges(node, actions), centre);
+  return panel(node.variable, control(node, given, actions), edges(node, actions), h("div", { class: "tools" }, centre, pin));
 }
 
 function stateControl({ variable, states }, given, actions) {
@@ -53,5 +54,5 @@ function edges(node, actions) {
     Number(weight).toFixed(3),
   ]);
   const more = node.n_edges - rows.length;
-  return [table(["Edge to", "Support", "Nats"], rows), more > 0 && muted(`and ${count(more)} weaker`)];
+  return [table(["Edge to", "Support", "Nats"], rows), more > 0 && muted(`and ${count(more)} more`)];
 }

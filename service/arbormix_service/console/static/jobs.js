@@ -1,6 +1,6 @@
 // The list of jobs and the page of one, both kept up to date.
 
-import { datasetNames, get, list, path, post } from "./api.js";
+import { get, list, path, post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { duration, percent, plain, when } from "./format.js";
 import { alertBox, facts, heading, link, listing, panel, report } from "./widgets.js";
@@ -8,6 +8,12 @@ import { alertBox, facts, heading, link, listing, panel, report } from "./widget
 const isLive = (job) => job.state === "queued" || job.state === "running";
 
 const badge = (job) => h("span", { class: `badge ${job.state}` }, job.state);
+
+/** A function from a dataset's id to what it is called. */
+async function datasetNames(signal) {
+  const names = new Map((await list("v1/datasets", signal)).map(({ id, name }) => [id, name]));
+  return (id) => names.get(id) || id;
+}
 
 function standing(job) {
   if (!isLive(job)) return job.problem?.detail ?? `took ${duration((new Date(job.finished) - new Date(job.created)) / 1000)}`;
@@ -76,7 +82,7 @@ export async function jobPage({ id, signal }) {
   return [
     heading(`${job.method} on ${nameOf(job.dataset)}`, `Job ${id}, started ${when(job.created)}`),
     alert,
-    h("section", { class: "panel job" }, h("p", { role: "status" }, state, words), bar, cancel, next),
+    h("section", { class: "panel job" }, h("p", { role: "status" }, state, words), bar, h("div", {}, cancel, next)),
     panel(null, facts(about)),
   ];
 }

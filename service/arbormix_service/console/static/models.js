@@ -1,6 +1,6 @@
 // The list of models, and the page of one with its tabs.
 
-import { datasetNames, get, list, path, post } from "./api.js";
+import { get, list, path, post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { explorer } from "./explorer.js";
 import { count, counted, plain, when } from "./format.js";
@@ -14,21 +14,22 @@ const TABS = new Map([
   ["details", { label: "Details", show: details }],
 ]);
 
-function titleOf(model, nameOf) {
-  return model.name || (model.dataset ? `${model.method} on ${nameOf(model.dataset)}` : model.id);
+/** A learned model has the name of its dataset. */
+function titleOf({ id, name, method, dataset }) {
+  return dataset ? `${method} on ${name || dataset}` : name || id;
 }
 
 export async function modelsPage({ signal }) {
-  const [models, nameOf] = await Promise.all([list("v1/models", signal), datasetNames(signal)]);
+  const models = await list("v1/models", signal);
   const cells = (model) => [
-    link(`models/${model.id}`, titleOf(model, nameOf)), model.kind, count(model.n_variables), when(model.created), model.id,
+    link(`models/${model.id}`, titleOf(model)), model.kind, count(model.n_variables), when(model.created), model.id,
   ];
   const empty = "No models yet. Learn one from the page of a dataset.";
   return [heading("Models"), panel(null, listing(["Model", "Kind", "Variables", "Made", "Id"], models, cells, empty))];
 }
 
 export async function modelPage({ id, part, query, signal }) {
-  const [model, nameOf] = await Promise.all([get(path`v1/models/${id}`, { signal }), datasetNames(signal)]);
+  const model = await get(path`v1/models/${id}`, { signal });
   const current = TABS.has(part) ? part : "tree";
   const tabs = [...TABS].map(([name, { label }]) =>
     h("a", { href: `#/models/${model.id}/${name}`, "aria-current": name === current && "page" }, label),
@@ -36,7 +37,7 @@ export async function modelPage({ id, part, query, signal }) {
   const alert = alertBox();
   const about = `Model ${id}, ${counted(model.n_variables, `${model.kind} variable`)}`;
   return [
-    heading(titleOf(model, nameOf), about, h("nav", { class: "tabs" }, tabs), deleteButton("model", model.id, alert)),
+    heading(titleOf(model), about, h("nav", { class: "tabs" }, tabs), deleteButton("model", model.id, alert)),
     alert,
     await TABS.get(current).show(model, { query, signal }),
   ];
@@ -48,7 +49,7 @@ async function backTest(model, { signal }) {
   async function done(evaluation) {
     const picture = await post("v1/pictures/scores", { json: evaluation, signal });
     const title = `Scores on ${counted(evaluation.n_rows, "row")}`;
-    fill(result, panel(title, h("p", { class: "summary" }, evaluation.summary), h("div", { class: "scroll" }, drawPicture(picture))));
+    fill(result, panel(title, h("p", {}, evaluation.summary), h("div", { class: "scroll" }, drawPicture(picture))));
   }
 
   const [url, route] = [path`v1/models/${model.id}/evaluate`, "/v1/models/{id}/evaluate"];
