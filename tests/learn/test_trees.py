@@ -2,6 +2,7 @@ import threading
 
 import numpy as np
 import pytest
+from scipy.stats import chi2
 
 from arbormix.errors import JobCancelledError
 from arbormix.methods import Bagged, ChowLiu, Skeleton
@@ -57,6 +58,18 @@ def test_each_bootstrap_tree_is_the_best_for_its_replicate(tmp_path, options):
         assert counts.max() > 1
         weights = dense_weights(table._replace(weights=counts))
         expected = heaviest_forest_weight(weights)
+        assert tree_weight(distribution, tree, weights) == pytest.approx(expected)
+
+
+def test_skeleton_forests_keep_to_the_pairs_that_pass_the_test(tmp_path):
+    rng = np.random.default_rng(0)
+    table = Table(rng.integers(0, 2, (40, 101), np.uint8), np.full(40, 2, np.int32))
+    sample, passing = stored(tmp_path, table), 2 * dense_weights(table) > chi2.isf(0.01, 1)
+    distribution, _ = learned(sample, Skeleton(trees=3, alpha=0.01))
+    assert 0 < tree_weight(distribution, 0, passing) < 39
+    for tree in (1, 2):
+        weights = dense_weights(table._replace(weights=sample.replicate(0, tree).weights))
+        expected = heaviest_forest_weight(weights * passing)
         assert tree_weight(distribution, tree, weights) == pytest.approx(expected)
 
 

@@ -10,7 +10,7 @@ from arbormix_worker.learn.chow_liu import spanning_tree
 from arbormix_worker.learn.learned import Learned, even_mixture
 from arbormix_worker.models.structure import Structure
 from arbormix_worker.pairs.forests import Edges, distinct_pairs, orient, spanning_forest
-from arbormix_worker.pairs.sieve import Found, Wanted
+from arbormix_worker.pairs.sieve import Found, Wanted, critical_weights
 from arbormix_worker.tasks.loading import load_scorer
 from arbormix_worker.tasks.runner import Pending, Runner
 from arbormix_worker.tasks.sample import Sample
@@ -34,13 +34,25 @@ def skeleton_trees(
     runner: Runner, sample: Sample, found: Pending[Found], options: Skeleton
 ) -> Pending[list[Structure]]:
     """The Chow-Liu tree of the scan, and then the bootstrap forests."""
-    pairs, seconds = runner.submit(candidates, found), forest_seconds(sample, options.neighbours)
+    pairs = runner.submit(candidates, runner.submit(dependent, sample, found, options.alpha))
+    seconds = forest_seconds(sample, options.neighbours)
     forests = runner.map(_grow, range(1, options.trees), seconds, sample, pairs, options.seed)
     return runner.submit(_prepend, runner.submit(spanning_tree, found, sample.n_variables), forests)
 
 
+def dependent(sample: Sample, found: Found, alpha: float) -> Found:
+    """Only the edges that pass a test of independence. A spanning tree's need not."""
+    n_seen = load_scorer(sample).n_seen
+    critical = critical_weights(alpha, int(n_seen.max()))
+
+    def passing(edges: Edges) -> Edges:
+        return edges.take(edges.weight > critical[n_seen[edges.first], n_seen[edges.second]])
+
+    return Found(passing(found.forest), passing(found.neighbours))
+
+
 def candidates(found: Found) -> Pairs:
-    """The skeleton: each variable's neighbours, and the first tree."""
+    """The skeleton: each variable's neighbours, and the forest."""
     first = np.concatenate([found.forest.first, found.neighbours.first])
     return distinct_pairs(first, np.concatenate([found.forest.second, found.neighbours.second]))
 
