@@ -1,31 +1,35 @@
-"""Where the nodes of a forest go: a column for each depth, and rows that never collide."""
+"""Where the nodes of a forest go: a column for each depth, and heights that never collide."""
 
 from collections.abc import Sequence
 
-Places = dict[int, tuple[int, float]]
+Place = tuple[int, float]
+"""A node's column, and the height of its middle."""
 
 
-def arrange(parents: Sequence[int | None]) -> list[tuple[int, float]]:
-    """The column and row of each node. Rows in one column differ by 1 at least, and start at 0."""
+def arrange(parents: Sequence[int | None], heights: Sequence[float]) -> list[Place]:
+    """Each parent is level with the middle of its children. The top of the highest node is 0."""
     children: dict[int | None, list[int]] = {}
     for node, parent in enumerate(parents):
         children.setdefault(parent, []).append(node)
 
-    def below(parent: int | None, column: int) -> Places:
+    def below(parent: int | None, column: int) -> dict[int, Place]:
         """The subtrees of a parent's children, each as close under the last as it can be."""
-        places: Places = {}
-        floor: dict[int, float] = {}
+        places: dict[int, Place] = {}
         for child in children.get(parent, []):
             subtree = below(child, column + 1)
-            rows = [subtree[each][1] for each in children.get(child, [])] or [0]
-            subtree[child] = column, (rows[0] + rows[-1]) / 2
-            needs = [floor[depth] + 1 - row for depth, row in subtree.values() if depth in floor]
-            shift = max(needs, default=0)
-            for node, (depth, row) in subtree.items():
-                places[node] = depth, row + shift
-                floor[depth] = max(floor.get(depth, row + shift), row + shift)
+            middles = [subtree[each][1] for each in children.get(child, [])] or [0]
+            subtree[child] = column, (middles[0] + middles[-1]) / 2
+            # Within a column, nodes are placed from the top down, so the last one is the floor.
+            floor = {depth: y + heights[node] / 2 for node, (depth, y) in places.items()}
+            overlaps = [
+                floor[depth] - (y - heights[node] / 2)
+                for node, (depth, y) in subtree.items()
+                if depth in floor
+            ]
+            shift = max(overlaps, default=0)
+            places |= {node: (depth, y + shift) for node, (depth, y) in subtree.items()}
         return places
 
     places = below(None, 0)
-    top = min(row for _, row in places.values())
+    top = min(y - heights[node] / 2 for node, (_, y) in places.items())
     return [(places[node][0], places[node][1] - top) for node in range(len(parents))]

@@ -1,58 +1,68 @@
 """What a model believes of a few variables, with the evidence and without, as fields of nodes."""
 
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from arbormix.coding import Coder
 from arbormix.neighbourhood import LEVEL, Chance, Interval
 from arbormix.pictures.marks import figure
 from arbormix.variables import Domain
-from arbormix_worker.arrays import Array, Indices
+from arbormix_worker.arrays import Array, Floats, Indices
 from arbormix_worker.models.distribution import Distribution, Moments
 from arbormix_worker.models.gaussian.continuous import normal_reach
 from arbormix_worker.models.gaussian.sparse.precision import SparseGaussian
+from arbormix_worker.models.model import Model
 
 
-def beliefs(
-    distribution: Distribution, coder: Coder, evidence: Array, targets: Indices
-) -> list[dict[str, Any]]:
-    ask = _probabilities if coder.discrete else _intervals
-    gaps = coder.gaps(evidence)
-    priors = ask(distribution, coder, coder.blank(1)[0], targets)
-    posteriors = priors if gaps.all() else ask(distribution, coder, evidence, targets)
-    return [
-        {"observed": not gaps[target], **_fields(coder, target, prior, posterior)}
-        for target, prior, posterior in zip(targets.tolist(), priors, posteriors, strict=True)
-    ]
+class Beliefs:
+    """One pass over a model answers for all variables, so those of the latest evidence are kept."""
+
+    def __init__(self, model: Model, blank: Array) -> None:
+        self._model = model
+        self._blank = blank
+        self._of_all = lru_cache(2)(partial(_of_all, model.distribution, blank.dtype))
+
+    def fields(self, evidence: Array, targets: Indices) -> list[dict[str, Any]]:
+        """`targets` are in rising order."""
+        priors, posteriors = (self._of(row, targets) for row in (self._blank, evidence))
+        variables = self._model.variables
+        if variables.domain_of is None:
+            pairs = zip(priors, posteriors, strict=True)
+            return [{"prior": _interval(old), "posterior": _interval(new)} for old, new in pairs]
+        domains = [variables.domains[each] for each in variables.domain_of[targets]]
+        return list(map(_states, domains, priors, posteriors))
+
+    def _of(self, evidence: Array, targets: Indices) -> list[Floats]:
+        """For each target, its probabilities, or its mean and the ends of its interval."""
+        variables, distribution = self._model.variables, self._model.distribution
+        if isinstance(distribution, SparseGaussian):  # Here all variances may cost far more.
+            mean, sd, _ = distribution.marginals(evidence, targets)
+            return list(mean[:, None] + np.outer(sd, [0, -1, 1]) * normal_reach(LEVEL))
+        every = self._of_all(evidence.tobytes())
+        if variables.kind == "continuous":
+            return list(every[targets])
+        stops = np.cumsum(variables.n_states)[targets]
+        starts = stops - variables.n_states[targets]
+        return [every[start:stop] for start, stop in zip(starts, stops, strict=True)]
 
 
-def _probabilities(
-    distribution: Distribution, coder: Coder, evidence: Array, targets: Indices
-) -> list[Any]:
-    flat = np.asarray(distribution.marginals(evidence, targets))
-    return np.split(flat, np.cumsum(coder.variables.n_states[targets])[:-1])
+def _of_all(distribution: Distribution, dtype: np.dtype[Any], evidence: bytes) -> Floats:
+    row = np.frombuffer(evidence, dtype).copy()
+    marginals = distribution.marginals(row)
+    if not isinstance(marginals, Moments):
+        return marginals
+    lower, upper, _ = distribution.intervals(row[None], LEVEL, robust=False)
+    return np.column_stack([marginals.mean, lower[0], upper[0]])
 
 
-def _intervals(
-    distribution: Distribution, coder: Coder, evidence: Array, targets: Indices
-) -> list[Any]:
-    moments = distribution.marginals(evidence, targets)
-    assert isinstance(moments, Moments)
-    if isinstance(distribution, SparseGaussian):  # `intervals` would find every variance.
-        lower, upper = moments.mean + np.outer([-1, 1], normal_reach(LEVEL) * moments.sd)
-    else:
-        ends = distribution.intervals(evidence[None], LEVEL, robust=False)
-        lower, upper = ends.lower[0, targets], ends.upper[0, targets]
-    columns = zip(moments.mean, lower, upper, strict=True)
-    return [Interval(mean=mean, lower=low, upper=high) for mean, low, high in columns]
+def _interval(figures: Floats) -> Interval:
+    mean, lower, upper = figures
+    return Interval(mean=mean, lower=lower, upper=upper)
 
 
-def _fields(coder: Coder, variable: int, prior: Any, posterior: Any) -> dict[str, Any]:
-    if coder.variables.domain_of is None:
-        return {"prior": prior, "posterior": posterior}
-    domain = coder.variables.domains[coder.variables.domain_of[variable]]
+def _states(domain: Domain, prior: Floats, posterior: Floats) -> dict[str, Any]:
     columns = zip(domain.states, _labels(domain), posterior, prior, strict=True)
     states = [
         Chance(state=state, label=label, probability=after, prior=before)

@@ -13,18 +13,19 @@ from arbormix.errors import LimitError
 from arbormix.neighbourhood import Link, Node
 from arbormix.wire import Message
 from arbormix_service.console.graph import Graph, Reached
-from arbormix_service.console.posteriors import beliefs
+from arbormix_service.console.posteriors import Beliefs
 from arbormix_service.console.tree import draw_tree
 from arbormix_service.queries.base import Document, OnTargets
 from arbormix_service.queries.given import Given
+from arbormix_worker.arrays import Indices
 from arbormix_worker.models.model import Model
 
 MOST_NODES = 200
 LISTED_EDGES = 8
 
-_KEPT_GRAPHS = 2
-_graphs: WeakKeyDictionary[Coder, Graph] = WeakKeyDictionary()
-"""A coder lives as long as its model is in the cache, and so its graph goes with the model."""
+_KEPT_INDEXES = 2
+_indexes: WeakKeyDictionary[Coder, tuple[Graph, Beliefs]] = WeakKeyDictionary()
+"""A coder lives as long as its model is in the cache, and so an index goes with its model."""
 _indexing = threading.Lock()
 
 
@@ -43,35 +44,40 @@ class Neighbourhood(OnTargets):
         targets, evidence = given.targets(), given.evidence()
         if targets is not None and len(targets) > MOST_NODES:
             raise LimitError(f"a neighbourhood is around at most {MOST_NODES} variables")
-        graph = _graph_of(model, given.coder)
+        graph, beliefs = _index_of(model, given.coder)
         centres = [graph.hub] if targets is None else targets.tolist()
         walk = graph.walk(centres, self.size, self.depth)
         shown = np.sort(np.array([step.variable for step in walk], np.int32))
-        believed = beliefs(model.distribution, given.coder, evidence, shown)
-        fields = dict(zip(shown.tolist(), believed, strict=True))
+        fields = dict(zip(shown.tolist(), beliefs.fields(evidence, shown), strict=True))
+        observed = ~given.coder.gaps(evidence)
         nodes = [
-            Node(**_place(model, graph, step, list(fields)), **fields[step.variable])
+            Node(
+                observed=bool(observed[step.variable]),
+                **_place(model, graph, step, shown),
+                **fields[step.variable],
+            )
             for step in walk
         ]
-        picture = draw_tree(nodes, given=not given.coder.gaps(evidence).all())
+        picture = draw_tree(nodes, given=bool(observed.any()))
         yield neighbourhood.Neighbourhood(nodes=nodes, picture=picture).model_dump()
 
     def present(self, coder: Coder, reply: Message) -> Document:
         return reply
 
 
-def _graph_of(model: Model, coder: Coder) -> Graph:
-    if (graph := _graphs.get(coder)) is not None:
-        return graph
+def _index_of(model: Model, coder: Coder) -> tuple[Graph, Beliefs]:
+    if index := _indexes.get(coder):
+        return index
     with _indexing:
-        if (graph := _graphs.get(coder)) is None:
-            for older in list(_graphs)[::-1][_KEPT_GRAPHS - 1 :]:
-                del _graphs[older]
-            graph = _graphs[coder] = Graph(model.distribution.edges(), len(model.variables))
-        return graph
+        if coder not in _indexes:
+            for older in list(_indexes)[::-1][_KEPT_INDEXES - 1 :]:
+                del _indexes[older]
+            graph = Graph(model.distribution.edges(), len(model.variables))
+            _indexes[coder] = graph, Beliefs(model, coder.blank(1)[0])
+        return _indexes[coder]
 
 
-def _place(model: Model, graph: Graph, step: Reached, shown: list[int]) -> Message:
+def _place(model: Model, graph: Graph, step: Reached, shown: Indices) -> Message:
     """The fields of a node that say where it is in the graph."""
     names, edges = model.variables.names, graph.edges_of(step.variable)
     listed = edges[(np.arange(len(edges)) < LISTED_EDGES) | (edges == step.edge)]

@@ -14,17 +14,18 @@ _LEAST_SUPPORT = 0.2
 
 
 def draw_tree(nodes: Sequence[Node], *, given: bool) -> Picture:
-    width, height = card_width(nodes), max(map(card_height, nodes))
+    width = card_width(nodes)
+    places = arrange([node.parent for node in nodes], [card_height(node) + _GAP for node in nodes])
     cards = [
         Card(
             nodes[index],
             index,
             x=_MARGIN + column * (width + _GUTTER),
-            middle=_MARGIN + height / 2 + row * (height + _GAP),
+            middle=_MARGIN / 2 + middle,
             width=width,
             given=given,
         )
-        for index, (column, row) in enumerate(arrange([node.parent for node in nodes]))
+        for index, (column, middle) in enumerate(places)
     ]
     branches = list(_branches(cards))
     drawn: list[Mark] = list(_further_edges(cards))
@@ -36,7 +37,7 @@ def draw_tree(nodes: Sequence[Node], *, given: bool) -> Picture:
         drawn += _tag(child, _nats(link.weight) if unanimous else percent(link.support))
     for card in cards:
         drawn += [*card.marks(), *_stub(card)]
-    bottom = max(card.middle for card in cards) + height / 2 + _GAP
+    bottom = max(card.top + card_height(card.node) for card in cards) + _GAP / 2
     for line, text in enumerate(legend, 1):
         drawn.append(Text(x=_MARGIN, y=bottom + line * _LINE, text=text, fill=marks.MUTED))
     rights = [card.right + 8 for card in cards] + [text_width(text, 11) for text in legend]
