@@ -7,6 +7,8 @@ variables given others.
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from arbormix.methods import Auto, ChowLiu, Em, Options, Skeleton
 from arbormix_worker.learn import chow_liu, em, skeleton
 from arbormix_worker.learn.continuous.search import (
@@ -32,6 +34,7 @@ from arbormix_worker.tasks.sample import Sample
 from arbormix_worker.tasks.scanning import scan_pairs
 
 _MIXTURE_SCAN_SECONDS = 0.02
+_MOST_MIXTURES = 4
 _ROWS_A_COMPONENT = 30
 _LEARNERS: dict[str, Callable[[Runner, Sample, Any], Learned]] = {
     "chow_liu": chow_liu.learn,
@@ -48,8 +51,7 @@ class _Tried(NamedTuple):
 
 def learn(runner: Runner, sample: Sample, options: Auto) -> Learned:
     """Whatever wins, the model's edges are those of bootstrap trees of the table itself."""
-    small = sample.scan_seconds < _MIXTURE_SCAN_SECONDS
-    bagging = Skeleton(seed=options.seed, trees=50 if small else 20, alpha=1)
+    bagging = Skeleton(seed=options.seed, trees=50 if _is_small(sample) else 20, alpha=1)
     with runner.step(0.2, "scanning pairs"):
         found = scan_pairs(runner, sample, Wanted(neighbours=bagging.neighbours, alpha=1))
     with runner.step(0.1, "growing trees"):
@@ -73,12 +75,14 @@ def _choose(
     budget, most = options.budget or default_budget(sample), most_factors(sample)
     trials = runner.submit(trials_of, sample, sides, tree, options.seed)
     training = fitter_of(runner, sides.training, found, tree, most, trials)
-    with runner.step(0.1, "trying trees and mixtures"):
-        tried = _try_trees(runner, sides.training, tree, trials, options.seed, budget // 4)
-    search = Search(runner, training, trials, factor_counts(most), budget - len(tried))
+    n_trees = int(np.clip(budget // 4, 1, _MOST_MIXTURES if _is_small(sides.training) else 1))
+    search = Search(runner, training, trials, factor_counts(most), budget - n_trees)
     with runner.step(0.5, "trying factors"):
         if search.budget:
             search.run(ridge=True)
+    with runner.step(0.1, "trying trees and mixtures"):
+        n_trees = 1 if search.noiseless else n_trees
+        tried = _try_trees(runner, sides.training, tree, trials, options.seed, n_trees)
     listed = [_described(each.options) | {"error": each.score.loss} for each in tried]
     listed += [
         {"method": "factor_tree", **settings._asdict(), "error": score.loss}
@@ -115,17 +119,21 @@ def _try_trees(
         score = runner.result(runner.submit(Trials.score, trials, distribution))
         return _Tried(options, score, distribution)
 
-    if training.scan_seconds >= _MIXTURE_SCAN_SECONDS:
+    if not _is_small(training):
         return [judged(ChowLiu(), runner.submit(fit_one, training, tree, ChowLiu()))]
     most = training.header.n_rows // _ROWS_A_COMPONENT
     mixtures = [Em(seed=seed, components=count) for count in (3, 8) if count <= most]
     tried: list[_Tried] = []
-    for options in [ChowLiu(), Skeleton(seed=seed, trees=10), *mixtures][: max(1, budget)]:
+    for options in [ChowLiu(), Skeleton(seed=seed, trees=10), *mixtures][:budget]:
         with runner.step(0.25):
             tried.append(judged(options, _LEARNERS[options.method](runner, training, options)[0]))
         if options in mixtures and tried[-1].score.loss > tried[0].score.loss:
             break
     return tried
+
+
+def _is_small(sample: Sample) -> bool:
+    return sample.scan_seconds < _MIXTURE_SCAN_SECONDS
 
 
 def _described(options: Options) -> dict[str, Any]:

@@ -84,14 +84,17 @@ class Search:
     def best(self) -> Settings:
         return min(self.scores, key=lambda settings: self.rank(self.scores[settings]))
 
+    @property
+    def _wide(self) -> bool:
+        return self.fitter.sample.n_variables >= 2 * self.fitter.sample.header.n_rows
+
     def rank(self, score: Score) -> tuple[float, float]:
         """In a wide table, a model must first keep up with ridge on each group; then loss decides.
 
         The few variables of a narrow table make those errors too noisy to rule anything out.
         """
         ridges = [each.group_errors for tried, each in self.scores.items() if not tried.forest]
-        sample = self.fitter.sample
-        if not ridges or sample.n_variables < 2 * sample.header.n_rows:
+        if not (ridges and self._wide):
             return 0.0, score.loss
         lag = score.group_errors / np.maximum(np.min(ridges, axis=0), 1e-100)
         return max(float(lag.max()), _MOST_LAG), score.loss
@@ -101,9 +104,10 @@ class Search:
         exact = Settings(self.counts[-1], 1.0, _EXACT_NOISE, forest=False)
         task = self.runner.submit(_is_noiseless, self.fitter.spectrum, self.trials, exact)
         if len(self.counts) > 1 and self.runner.result(task):
-            self.noiseless = self._try([exact])
+            self.noiseless = self._try(exact._replace(tilt=tilt) for tilt in (1, 2))
             return
-        self._try(Settings(self.counts[-1], 1.0, noise, not ridge) for noise in _FIRST_NOISES)
+        first = [Settings(self.counts[-1], 1.0, noise, not ridge) for noise in _FIRST_NOISES]
+        self._try([*first, first[1]._replace(tilt=1)] if self._wide else first)
         noise = NOISES[max(0, NOISES.index(self.best.noise) - 1)]
         self._try(Settings(self._nearest(part), share, noise, True) for part, share in _STARTS)
         while self._try(self._neighbours(self.best), _STEP):

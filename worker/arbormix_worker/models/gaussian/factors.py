@@ -17,6 +17,7 @@ from arbormix_worker.table import Table
 LEAST_NOISE = 1e-8
 """Keeps the factors' precision within what float64 can factorise, at a million variables."""
 
+_MOST_TILTED_NOISE = 0.3
 _FOLDS = 5
 _EXACT_SIZE = 1024
 
@@ -26,12 +27,16 @@ class Settings(NamedTuple):
 
     `noise` is relative to each variable's variance. With all factors and no `forest` this is ridge
     regression, and with none and no noise it is a Chow-Liu tree.
+
+    The noise falls with a variable's size to the power `tilt`. At 2 it is the same for all in the
+    user's units, so that a power station counts for more than a house, as it does in a flow.
     """
 
     factors: int
     share: float
     noise: float
     forest: bool
+    tilt: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +105,17 @@ class Spectrum:
             structure.parents[:, 0].copy(), structure.elimination, *np.empty((2, len(scale)))
         )
         plain = Units(np.zeros(len(scale)), np.ones(len(scale)), varies)
-        noise = max(settings.noise, LEAST_NOISE)
-        _, left = fit_links(residuals, self.weights, plain, links, noise)
+        _, left = fit_links(residuals, self.weights, plain, links, self._noise(settings))
         inflation = (variances.sum() + left[varies].sum()) / varies.sum() if varies.any() else 1
         scale = np.where(varies, scale / np.sqrt(inflation), scale)
         stacked = Links(*(part[None] for part in links))
         return GaussianMixture(np.ones(1), centre[None], scale, stacked, loadings[None])
+
+    def _noise(self, settings: Settings) -> Floats:
+        _, scale, varies = self.units
+        size = np.clip(scale / np.median(scale[varies] if varies.any() else scale), 1e-50, 1e50)
+        noise = settings.noise / size**settings.tilt
+        return np.clip(noise, LEAST_NOISE, max(settings.noise, _MOST_TILTED_NOISE))
 
 
 def _leading(square: Floats, least: float) -> Floats:

@@ -82,14 +82,14 @@ def fit_gaussian(table: Table, ensemble: Ensemble) -> GaussianMixture:
 
 
 def fit_links(
-    values: Floats, weights: Floats, units: Units, links: Links, added: float = 0.0
+    values: Floats, weights: Floats, units: Units, links: Links, added: Floats | float = 0.0
 ) -> tuple[Floats, Floats]:
     """Write the slopes and noises of `links`, and give the means and variances, all in `units`.
 
-    The fit is to the values plus independent noise of variance `added`.
+    The fit is to the values plus independent noise: `added` is its variance, or each variable's.
     """
     means, variances = np.empty((2, len(values)))
-    _regress(values, weights, units, links, float(added), means, variances)
+    _regress(values, weights, units, links, added + np.zeros(len(values)), means, variances)
     return means, variances
 
 
@@ -119,7 +119,7 @@ def _measure(values: Floats, weights: Floats, centre: Floats, scale: Floats) -> 
 
 @reordered
 def _shared(
-    values: Floats, weights: Floats, units: Units, added: float, child: int, parent: int
+    values: Floats, weights: Floats, units: Units, added: Floats, child: int, parent: int
 ) -> Shared:
     ys, y_centre, per_y = values[child], units.centre[child], 1 / units.scale[child]
     xs, x_centre, per_x = values[parent], units.centre[parent], 1 / units.scale[parent]
@@ -140,7 +140,8 @@ def _shared(
         return Shared(0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0)
     y, x = sum_y / mass, sum_x / mass
     of_y, of_x = max(0.0, square_y / mass - y * y), max(0.0, square_x / mass - x * x)
-    return Shared(n_rows, mass, y, of_y + added, x, of_x + added, product / mass - x * y)
+    covariance = product / mass - x * y
+    return Shared(n_rows, mass, y, of_y + added[child], x, of_x + added[parent], covariance)
 
 
 @lean
@@ -149,7 +150,7 @@ def _regress(
     weights: Floats,
     units: Units,
     links: Links,
-    added: float,
+    added: Floats,
     means: Floats,
     variances: Floats,
 ) -> None:
