@@ -1,13 +1,33 @@
 """The learning methods and their options, as `POST /v1/jobs` takes them."""
 
 from math import ceil, log
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
 
 Trees = Annotated[int, Field(ge=1, le=2000, description="Bootstrap trees in the mixture")]
 Components = Annotated[int, Field(ge=1, le=256, description="Components that EM mixes")]
 Level = Annotated[float, Field(gt=0, le=1, description="Level of a test of independence")]
+
+
+def _range_of(field: FieldInfo) -> str | None:
+    """In words, if the field has two bounds."""
+    words = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+    bounds = [
+        f"{word} {getattr(bound, kind):,}"
+        for kind, word in words.items()
+        for bound in field.metadata
+        if hasattr(bound, kind)
+    ]
+    return " and ".join(bounds) if len(bounds) == 2 else None
 
 
 class Options(BaseModel):
@@ -18,8 +38,22 @@ class Options(BaseModel):
 
     method: str
     seed: int = Field(0, ge=0, lt=2**63, description="Fixes the model, on any cluster")
-    pseudocount: float = Field(1.0, ge=0, le=1e6, description="Added to each count (discrete)")
+    pseudocount: float = Field(1.0, ge=0, le=10**6, description="Added to each count (discrete)")
     transform: Literal["rank"] | None = Field(None, description="Model ranks (continuous)")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _state_ranges(cls, fields: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Pydantic names only the bound that was crossed."""
+        try:
+            return validate(fields)
+        except ValidationError as error:
+            for fault in error.errors():
+                if fault["type"].startswith(("greater_than", "less_than")):
+                    name = str(fault["loc"][0])
+                    if allowed := _range_of(cls.model_fields[name]):
+                        raise ValueError(f"{name} must be {allowed}") from None
+            raise
 
 
 class Auto(Options):
@@ -27,7 +61,7 @@ class Auto(Options):
 
     method: Literal["auto"] = "auto"
     pseudocount: float | None = Field(  # type: ignore[assignment]
-        None, ge=0, le=1e6, description="Added to each count (discrete); else chosen"
+        None, ge=0, le=10**6, description="Added to each count (discrete); else chosen"
     )
     budget: int | None = Field(None, ge=1, le=1000, description="Candidates to try; else by size")
 
@@ -125,7 +159,7 @@ class Treewidth(Options):
     kinds = ("discrete",)
 
     method: Literal["treewidth"] = "treewidth"
-    pseudocount: float = Field(0.5, ge=0, le=1e6, description="Added to each count")
+    pseudocount: float = Field(0.5, ge=0, le=10**6, description="Added to each count")
     width: int = Field(5, ge=1, le=12, description="The most that the treewidth may be")
     components: Components = 1
     trees: Trees = 1
@@ -137,7 +171,7 @@ class Committee(Options):
     kinds = ("discrete",)
 
     method: Literal["committee"] = "committee"
-    pseudocount: float = Field(0.1, ge=0, le=1e6, description="Added to each count")
+    pseudocount: float = Field(0.1, ge=0, le=10**6, description="Added to each count")
     components: Components = 8
     runs: int = Field(10, ge=1, le=100, description="Mixtures that are averaged")
     width: int = Field(4, ge=1, le=12, description="The most that the treewidth may be")

@@ -129,6 +129,21 @@ def test_cluster_levels_must_be_in_order():
         parse_method({"method": "clustered", "cluster_alpha": 0.5})
 
 
+@pytest.mark.parametrize(
+    ("method", "options", "allowed"),
+    [
+        ("skeleton", {"alpha": 0}, "alpha must be above 0 and at most 1"),
+        ("clustered", {"neighbour_alpha": 1.5}, "neighbour_alpha must be above 0 and at most 1"),
+        ("auto", {"budget": 0}, "budget must be at least 1 and at most 1,000"),
+        ("two_level", {"components": 6}, "must be from 1 to 5"),
+        ("forest", {"penalty": -1}, "greater than or equal to 0.*'bic' or 'held_out'"),
+    ],
+)
+def test_an_impossible_option_is_refused_with_its_range(client, method, options, allowed):
+    with pytest.raises(InvalidInputError, match=allowed):
+        client.submit(np.eye(5, dtype=int), method, **options)
+
+
 def test_folds_hold_out_each_row_once_in_runs_or_the_last_rows(tmp_path):
     table = awkward_table(0, 2, 200)
     folds = [split(stored(tmp_path, table), 7, fold) for fold in range(FOLDS)]

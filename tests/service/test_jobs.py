@@ -43,7 +43,7 @@ def test_events_rise_to_the_end(http, dataset):
     [
         ({"method": "chowliu"}, "chow_liu"),
         ({"method": "chow_liu", "trees": 3}, "trees: no such option"),
-        ({"method": "bagged", "trees": 0}, "trees: Input should be greater"),
+        ({"method": "bagged", "trees": 0}, "trees must be at least 1 and at most 2,000"),
         ({"method": "chow_liu", "transform": "rank"}, "continuous"),
     ],
 )
