@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from arbormix.pictures.marks import Picture
+from arbormix.pictures.marks import Picture, printable
 from arbormix.pictures.svg import to_svg
 
 _LEFT = ' style="text-align: left; vertical-align: top"'
@@ -13,12 +13,12 @@ def document(title: str, *parts: str) -> str:
     # These classes keep MathJax, which Jupyter runs on all HTML, from reading `$` in names.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
-        f"<p><strong>{escape(title)}</strong></p>{''.join(parts)}</div>"
+        f"<p><strong>{_text(title)}</strong></p>{''.join(parts)}</div>"
     )
 
 
 def paragraph(text: str) -> str:
-    return f"<p>{escape(text)}</p>"
+    return f"<p>{_text(text)}</p>"
 
 
 def picture(drawn: Picture) -> str:
@@ -42,4 +42,8 @@ def _table(rows: Iterable[str]) -> str:
 
 
 def _cells(tag: str, values: Iterable[object], style: str = "") -> str:
-    return "".join(f"<{tag}{style}>{escape(str(value))}</{tag}>" for value in values)
+    return "".join(f"<{tag}{style}>{_text(value)}</{tag}>" for value in values)
+
+
+def _text(value: object) -> str:
+    return escape(printable(str(value)))

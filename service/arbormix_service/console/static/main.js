@@ -36,12 +36,12 @@ async function show() {
   for (const link of document.querySelectorAll("header nav a")) {
     link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
   }
-  main.ariaBusy = true;
+  main.ariaBusy = main.inert = true;
   const alert = alertBox();
   const page = SECTIONS.get(section)[id ? "one" : "all"];
   const content = await page({ id, part, query: new URLSearchParams(query), signal }).catch((error) => report(alert, error));
   if (signal.aborted) return;
-  main.ariaBusy = false;
+  main.ariaBusy = main.inert = false;
   fill(main, content ?? alert);
 }
 
@@ -49,7 +49,7 @@ addEventListener("hashchange", show);
 addEventListener("unauthorised", () => {
   token.forget();
   leave();
-  main.ariaBusy = false;
+  main.ariaBusy = main.inert = false;
   fill(main, signInPage(show));
 });
 signOut.addEventListener("click", () => {
