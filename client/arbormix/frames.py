@@ -101,8 +101,8 @@ def label_table(frame: pd.DataFrame) -> pa.Table:
         levels = []
     names = [f"index:{'index' if level.name is None else level.name}" for level in levels]
     for dtype, positions in _by_type(frame):
-        if dtype.kind in "iu":
-            chosen = [at for at in positions[:_MOST_LABELS] if _is_inexact(frame.iloc[:, at])]
+        if dtype.kind in "iu" and dtype.itemsize == 8:
+            chosen = list(_inexact(frame, positions[:_MOST_LABELS]))
         else:
             chosen = list(positions) if dtype.kind == "M" else []
         levels += [pd.Index(frame.iloc[:, position]) for position in chosen]
@@ -110,8 +110,9 @@ def label_table(frame: pd.DataFrame) -> pa.Table:
     return pa.table([pa.array(_portable(level)) for level in levels], names=names)
 
 
-def _is_inexact(column: pd.Series) -> bool:
-    return bool(column.notna().all() and column.abs().max() >= EXACT_BELOW)
+def _inexact(frame: pd.DataFrame, positions: NDArray[np.int64]) -> NDArray[np.int64]:
+    sizes = np.abs(frame.iloc[:, positions].to_numpy(np.float64, na_value=np.nan))
+    return positions[sizes.max(axis=0, initial=0) >= EXACT_BELOW]
 
 
 def _portable(labels: pd.Index) -> pd.Index:

@@ -102,6 +102,14 @@ def test_typed_columns_keep_their_states_and_index(read, data):
     assert stored.header.timed
 
 
+def test_wide_parquet_of_mixed_numbers(read):
+    frame = pd.DataFrame(np.arange(3300).reshape(3, 1100) + 0.5).rename(columns=str)
+    frame["600"], frame["601"] = pd.array([2**24 + 1, None, 3], "Int32"), np.float32(0.25)
+    frame.insert(0, "key", 10**18 + np.arange(3))
+    stored = read(frame.to_parquet(row_group_size=2))
+    pd.testing.assert_frame_equal(stored.frame, frame.set_index("key").astype(float))
+
+
 def test_true_and_one_stay_apart_in_object_columns(read):
     stored = read(pd.DataFrame({"a": [True, False, None], "b": [1, 0, None]}, dtype=object))
     assert repr([stored.domain(name).states for name in "ab"]) == "[(False, True), (0, 1)]"

@@ -43,6 +43,8 @@ def table(header, labels):
         ("step", [0, 1, 2], True),
         ("time", [0.5, 1.5, 2.5], True),
         ("ts", [1700000000, 1700000900, 1700001800], True),
+        ("STATIONS_ID,MESS_DATUM", [f"44,20240101{hour}" for hour in (10, 11, 12)], True),
+        ("stamp", [1700000000000, 1700000000250, 1700000000500], False),
         ("count", range(50), False),
         ("", [0, 1, 2], False),
         ("sample_id", [1007, 1003, 1001], False),
@@ -91,9 +93,10 @@ def test_a_reversed_series_keeps_the_order_of_its_repeated_hour(read):
     assert read(frame[::-1]).columns == frame.to_dict("list")
 
 
-def test_long_ids_of_a_frame_stay_exact(read):
+def test_long_ids_stay_exact_or_are_refused(read, refusal):
     ids = [10**18 + n for n in range(3)]
     assert read(pd.DataFrame({"key": ids, "a": [0, 1, 1]})).frame.index.tolist() == ids
+    assert "2**53" in refusal(np.array([ids, [0, 1, 1]]).T, index=0)
 
 
 @pytest.mark.parametrize("others", [[0, 1, 2], [0.5, 1.5, 2.5]])
@@ -134,10 +137,18 @@ def test_a_time_with_no_values_is_no_row(read):
     assert (len(stored.frame), stored.report.skipped_lines.first) == (2, ["3"])
 
 
+def test_a_total_under_a_constant_label(read):
+    text = table("area,t", ["FI,2024-03-31 01:00", "FI,2024-03-31 02:00,,\nFI,2024-03-31 03:00"])
+    stored = read(text + "\nTotal,,4,0.5")
+    assert stored.frame.index.tolist() == ["FI 2024-03-31 01:00", "FI 2024-03-31 03:00"]
+
+
 def test_a_word_among_times(read, refusal):
     days = ["2024-01-01", "2024-01-02", "2024-01-03"]
     assert len(read(table("t", [*days, "Total"])).frame) == 3
     assert "line 5" in refusal(table("t", [*days, "Peak"]))
+    assert "line 2, column 't' is empty" in refusal(table("t", ["", *days]))
+    assert len(read(table("t", [days[0], "", days[1], ""])).frame) == 4
 
 
 def test_variables_in_rows(read, refusal):

@@ -26,7 +26,7 @@ def rows(save):
 
 
 def test_columns_are_matched_by_name_and_empty_rows_stay(rows):
-    matrix, labels = rows("id;b;17\nx;1,5;2\ny;;\nz;3;4\n;;\n", CONTINUOUS)
+    matrix, labels = rows("id;b;17\n;-;-\nx;1,5;2\ny;;\nz;3;4\n;;\n", CONTINUOUS)
     expected = [[np.nan, 2, 1.5], [np.nan] * 3, [np.nan, 4, 3]]
     np.testing.assert_array_equal(matrix, expected)
     assert labels.tolist() == ["x", "y", "z"]

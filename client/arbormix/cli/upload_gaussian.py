@@ -16,9 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     try:
-        names = args.names and args.names.read_text("utf-8-sig").strip().splitlines()
+        text = args.names and args.names.read_text("utf-8-sig")
     except UnicodeError:
         raise InvalidInputError(f"{args.names} is not UTF-8 text") from None
+    names = None if text is None else [line.strip() for line in text.strip().splitlines()]
     with connect(args) as client:
         model = client.upload_gaussian(args.precision, args.potential, names=names)
     show(args, model.record.model_dump(mode="json"))

@@ -57,10 +57,10 @@ def time_order(parts: list[pd.Index]) -> Offsets | None:
     seconds = row_times(parts)
     keys = _counters(parts) if seconds is None else [seconds, *_counters(parts)]
     if seconds is not None:
-        dated = (np.abs(seconds) > times.DAY).any()
+        dated = bool((np.abs(seconds) > times.DAY).any())
     else:
         has_year = any(_rank(part) == 0 for part in parts)
-        dated = keys and (has_year or keys[0].min() >= STAMPS_FROM)
+        dated = bool(keys) and (has_year or keys[0].min() >= STAMPS_FROM)
     return np.lexsort(keys[::-1]) if dated else None
 
 

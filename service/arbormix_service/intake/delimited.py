@@ -41,7 +41,9 @@ def read_delimited(file: IO[bytes], request: Request) -> Sheet:
         with stream:
             return read_text(stream, request, Source("text", {"encoding": encoding}))
     except UnicodeError:
-        raise InvalidInputError(f"the file is not all in {encoding}; pass encoding=") from None
+        raise InvalidInputError(
+            f'the file is not all in {encoding}; pass encoding=, such as "cp1252"'
+        ) from None
 
 
 def find_encoding(file: IO[bytes]) -> str:
@@ -123,8 +125,12 @@ def _opening(stream: IO[str], limits: Limits) -> tuple[bytes, int]:
         opening, n_lines = opening + more, n_lines + more.count(b"\n")
         if not more or len(opening) > limits.line_bytes:
             break
-    if b"\0" in opening:
-        raise InvalidInputError(f"the file {_NOT_A_TABLE}")
+    if (at := opening.find(b"\0")) >= 0:
+        line = n_notes + opening.count(b"\n", 0, at) + 1
+        raise InvalidInputError(
+            f"line {line} has a NUL byte, so the file {_NOT_A_TABLE}; if it is UTF-16 without a "
+            'byte-order mark, pass encoding="utf-16-le"'
+        )
     if _MARKUP.match(opening):
         raise InvalidInputError(f"the file is HTML, XML or JSON, and {_NOT_A_TABLE}")
     if not opening:

@@ -1,6 +1,7 @@
 """Rows of a text or a spreadsheet that are no samples: totals, statistics and empty rows."""
 
 import numpy as np
+import pandas as pd
 
 from arbormix.coding import listed
 from arbormix.errors import InvalidInputError
@@ -36,21 +37,32 @@ def skip_summaries(sheet: Sheet, label_columns: list[int], row_counts: Array) ->
         for part in texts.values():
             summary |= matches(part, _TOTAL)
     else:
-        stamps = texts[timed]
-        stray = has_values & ~summary & ~is_time(stamps) & stamps.notna() & (stamps != "")
-        if stray.any():
-            row = int(stray.argmax())
-            raise InvalidInputError(
-                f"{sheet.where(row, timed)} has {listed([stamps[row]])} among times; mend or "
-                "remove that line"
-            )
+        _refuse_untimed(sheet, timed, texts[timed].fillna(""), has_values & ~summary)
     sheet.skip(summary)
     return bool(summary.any())
 
 
+def _refuse_untimed(sheet: Sheet, column: int, stamps: pd.Index, is_sample: Bools) -> None:
+    """Above or below an unbroken series, a row without a time holds ratings or statistics."""
+    timed = is_time(stamps)
+    untimed = is_sample & ~timed
+    stray = untimed & (stamps != "")
+    outside = closing_run(~timed) | closing_run(~timed[::-1])[::-1]
+    if column == 0 and not (untimed & ~outside).any():
+        stray = untimed
+    if stray.any():
+        row = int(stray.argmax())
+        found = f"has {listed([stamps[row]])}" if stamps[row] else "is empty"
+        raise InvalidInputError(
+            f"{sheet.where(row, column)} {found} among times; mend or remove that line"
+        )
+
+
 def skip_empty_rows(sheet: Sheet, label_columns: list[int], row_counts: Array, query: bool) -> None:
-    """A query loses only the padding at its end, in which not even a gap is written."""
-    if query:
+    """A query keeps a row that has a label or, without labels, that is not padding at the end."""
+    if query and label_columns:
+        sheet.skip(row_counts == 0)
+    elif query:
         blank = (row_counts == 0) & (sheet.exact[0][sheet.rows] == "")
         sheet.skip(closing_run(blank) & ~blank.all())
     else:

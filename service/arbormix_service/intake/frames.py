@@ -12,17 +12,18 @@ from pydantic import BaseModel, NonNegativeInt
 
 from arbormix.coding import listed
 from arbormix.errors import InvalidInputError
-from arbormix.frames import Block, blocks, label_table
+from arbormix.frames import EXACT_BELOW, Block, blocks, label_table
 from arbormix.sending import FRAME_MAGIC, LENGTH_BYTES
 from arbormix.variables import State
 from arbormix_service.intake.arrays import read_exactly
 from arbormix_service.intake.cells import numbers
+from arbormix_service.intake.limits import Limits
 from arbormix_service.intake.sheet import Request, Sheet, Source, spans
-from arbormix_worker.arrays import Offsets
 
-_PARQUET_COLUMNS = 4096
+_PARQUET_COLUMNS = 512
 _PARQUET_CELLS = 1 << 23
 _THRIFT_LIMIT = 2**31 - 1
+_NUMBER_TYPES = {pa.from_numpy_dtype(np.dtype(code)).id for code in "bBhHiIqQfd"}
 
 
 class _Manifest(BaseModel):
@@ -59,52 +60,72 @@ def _section(file: IO[bytes], request: Request) -> bytes:
 
 
 def read_parquet(file: IO[bytes], request: Request) -> Sheet:
-    limits = request.cells.limits
+    """A few columns at a time, so that only Arrow's parsed footer grows with the width."""
+    reader = _open_parquet(file, request.cells.limits)
+    n_rows, n_columns = reader.metadata.num_rows, reader.metadata.num_columns
+    sheet, names = _sheet("parquet", [], n_rows, request), list[str]()
+    levels = _index_names(reader.metadata)
+    step = max(1, min(_PARQUET_COLUMNS, _PARQUET_CELLS // max(1, n_rows)))
+    for start in range(0, n_columns, step):
+        table = reader.read_all(range(start, min(start + step, n_columns)), use_threads=False)
+        own = sorted(levels.intersection(table.schema.names), key=table.schema.get_field_index)
+        for name in own:
+            label = re.sub(r"^__index_level_\d+__$", "index", name)
+            sheet.index.append(pd.Index(_frame(table.select([name]))[name], name=label))
+        table = table.drop_columns(own)
+        _add_columns(sheet, table, len(names), request)
+        names += table.schema.names
+    sheet.names, sheet.width = pd.Index(names, dtype=str), len(names)
+    return sheet
+
+
+def _open_parquet(file: IO[bytes], limits: Limits) -> pq.ParquetReader:
     file.seek(-8, 2)
     footer_bytes = int.from_bytes(file.read(4), "little")
     if file.read() == b"PAR1":
         limits.check("piece_bytes", footer_bytes, "the Parquet footer")
-    parquet = pq.ParquetFile(
+    reader = pq.ParquetReader()  # ParquetFile would add Python objects for every column.
+    reader.open(
         file,
         thrift_string_size_limit=_THRIFT_LIMIT,
         thrift_container_size_limit=_THRIFT_LIMIT,
         pre_buffer=False,
     )
-    n_rows, schema = parquet.metadata.num_rows, parquet.schema_arrow
-    limits.check_shape(n_rows, len(schema))
-    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    limits.check_shape(reader.metadata.num_rows, reader.metadata.num_columns)
+    groups = map(reader.metadata.row_group, range(reader.num_row_groups))
     limits.check("unpacked_bytes", sum(group.total_byte_size for group in groups))
-    if nested := [field.name for field in schema if pa.types.is_nested(field.type)]:
-        raise InvalidInputError(f"column {listed(nested)} holds lists or records, not values")
-    levels = _index_names(schema)
-    is_level = pd.Index(schema.names).isin(levels)
-    columns = np.flatnonzero(~is_level)
-    sheet = _sheet("parquet", pd.Index(schema.names)[columns], n_rows, request)
-    for name, level in _columns(parquet, np.flatnonzero(is_level)).items():
-        sheet.index.append(pd.Index(level, name=re.sub(r"^__index_level_\d+__$", "index", name)))
-    step = max(1, min(_PARQUET_COLUMNS, _PARQUET_CELLS // max(1, n_rows)))
-    for start in range(0, len(columns), step):
-        frame = _columns(parquet, columns[start : start + step])
-        _add_labels(sheet, label_table(frame), start)
-        for block in blocks(frame):
-            _add_block(sheet, block._replace(positions=block.positions + start), request)
-    return sheet
+    return reader
 
 
-def _index_names(schema: pa.Schema) -> list[str]:
+def _index_names(metadata: pq.FileMetaData) -> set[str]:
     """The columns in which pandas stored an index, without parsing its note on every column."""
-    note = (schema.metadata or {}).get(b"pandas", b"").decode()
+    note = (metadata.metadata or {}).get(b"pandas", b"").decode()
     if (key := re.search(r'"index_columns":\s*', note)) is None:
-        return []
-    return [name for name in json.JSONDecoder().raw_decode(note, key.end())[0] if type(name) is str]
+        return set()
+    return {name for name in json.JSONDecoder().raw_decode(note, key.end())[0] if type(name) is str}
 
 
-def _columns(parquet: pq.ParquetFile, positions: Offsets) -> pd.DataFrame:
-    table = parquet.reader.read_all(column_indices=positions.tolist(), use_threads=False)
+def _add_columns(sheet: Sheet, table: pa.Table, first: int, request: Request) -> None:
+    types = table.schema.types
+    if types and sheet.height and {each.id for each in types} <= _NUMBER_TYPES:
+        batch = table.combine_chunks().to_batches()[0]
+        values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+        if not (np.abs(values) >= EXACT_BELOW).any():
+            _add_block(sheet, Block(first + np.arange(len(values)), values), request)
+            return
+    if nested := [field.name for field in table.schema if pa.types.is_nested(field.type)]:
+        raise InvalidInputError(f"column {listed(nested)} holds lists or records, not values")
+    frame = _frame(table)
+    _add_labels(sheet, label_table(frame), first)
+    for block in blocks(frame):
+        _add_block(sheet, block._replace(positions=block.positions + first), request)
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
     return table.replace_schema_metadata().to_pandas(date_as_object=False, use_threads=False)
 
 
-def _sheet(format: str, names: list[str] | pd.Index, n_rows: int, request: Request) -> Sheet:
+def _sheet(format: str, names: list[str], n_rows: int, request: Request) -> Sheet:
     request.cells.limits.check_shape(n_rows, len(names))
     return Sheet(Source(format), request.cells, n_rows, len(names), pd.Index(names, dtype=str))
 

@@ -5,8 +5,11 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from arbormix.coding import listed
+from arbormix.errors import InvalidInputError
 from arbormix.frames import EXACT_BELOW
 from arbormix_service.intake import times
+from arbormix_service.intake.cells import WORD
 from arbormix_service.intake.chronology import STAMPS_FROM, holds_times
 from arbormix_service.intake.sheet import Sheet
 from arbormix_service.intake.spellings import (
@@ -23,7 +26,7 @@ _MOST_LEADING = 12
 _ROWS_TO_TELL = 10
 _REPEATS_TO_TELL = 10
 _UNNAMED = r"^(Unnamed: [\d.]+)?$"
-_UNIX_TIMES = (1e9, 4e9)
+_UNIX_TIMES_FROM = 1e9
 _PEDIGREE = ("FID", "#FID", "IID", "PAT", "MAT")
 
 
@@ -35,7 +38,14 @@ def level(sheet: Sheet, column: int) -> pd.Index:
         if labels.dtype.kind == "O" and matches(labels, r"^(0|-?[1-9]\d{0,17})$").all():
             labels = labels.astype(np.int64)
         return labels.rename(name)
-    labels = pd.Index(sheet.cells.words.values(sheet.column(column)), name=name).infer_objects()
+    cells = sheet.column(column)
+    long = cells[(cells >= EXACT_BELOW) & (cells < WORD)]
+    if len(np.unique(long)) < len(long) == len(cells):
+        raise InvalidInputError(
+            f"column {listed([name])} has whole numbers of 2**53 or more, which cannot be told "
+            "apart; make it a DataFrame's index, or the first column of a CSV file"
+        )
+    labels = pd.Index(sheet.cells.words.values(cells), name=name).infer_objects()
     return labels if labels.dtype.kind in "if" else labels.astype(str)
 
 
@@ -71,7 +81,7 @@ def guess_labels(sheet: Sheet, facts: Array, is_candidate: Bools) -> list[int]:
             found.update([*passed, column])
         elif fact["whole"] and matches([name], f"{CALENDAR_NAME}|{TIME_NAME}")[0]:
             calendar.append(column)
-        elif fact["n_distinct"] <= 1 and fact["n_words"] == fact["n_values"] > 0:
+        elif fact["n_distinct"] == 1 and (fact["n_words"] or matches([name], ID_NAME)[0]):
             passed.append(column)  # A constant such as the area labels rows if a label follows.
         elif fact["n_values"] or name:
             break
@@ -126,7 +136,7 @@ def _numbers_rows(sheet: Sheet, values: Floats, facts: Array) -> bool:
     Numbers in no order are an id if they lie so close that measurements would have repeated.
     """
     steps = np.unique(np.diff(values))
-    if len(steps) == 1 and steps[0] and _UNIX_TIMES[0] < values[0] < _UNIX_TIMES[1]:
+    if len(steps) == 1 and steps[0] and facts["whole"][0] and values[0] > _UNIX_TIMES_FROM:
         return True
     enough = len(values) >= (_ROWS_TO_TELL if sheet.names is None else 4 * _ROWS_TO_TELL)
     if not (enough and facts["whole"][0]) or len(np.unique(values)) < len(values):

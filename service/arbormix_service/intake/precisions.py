@@ -127,8 +127,7 @@ def _read(source: Any, check_size: SizeCheck) -> Sparse:
     packed = file.read(len(GZIP)) == GZIP
     file.seek(0)
     file = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
-    # Numbers are ASCII, so a stray byte can only spoil a comment or be refused with its line.
-    with io.TextIOWrapper(file, find_encoding(file), "replace") as text:
+    with io.TextIOWrapper(file, find_encoding(file)) as text:
         return read_matrix(text, check_size)
 
 

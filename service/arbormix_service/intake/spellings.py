@@ -12,7 +12,7 @@ from arbormix_worker.arrays import Bools
 
 GAPS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "#n/a", "#na", "<na>", "\\n"}
-    | {"-", "--", "\u2013", "\u2014", "n/e", "?", ".", "./.", ".|."}
+    | {"-", "--", "---", "\u2013", "\u2014", "n/e", "?", ".", "./.", ".|."}
     # The errors that a spreadsheet shows in a cell, in English and German.
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
     | {"#nv", "#wert!", "#bezug!", "#zahl!"}
@@ -37,7 +37,7 @@ ID_NAME = (
     r"|patient|animal|obs|#?[fi]?id|(.*[ _.-]|sample|subject|patient|row)(id|name))$"
 )
 TIME_NAME = (
-    r"(?i)^(.*[ _])?(time|date|date[ _]?time|time[ _]?(stamp|step)|step|epoch"
+    r"(?i)^(.*[ _])?(time|date|date[ _]?time|time[ _]?(stamp|step)|step|epoch|unix|utc"
     r"|datum|zeit(punkt|stempel)?)\b|^(?-i:ts?)$"
 )
 CALENDAR_FIELDS = tuple(

@@ -54,6 +54,7 @@ def tidy(sheet: Sheet, options: ReaderOptions, reserved: Collection[str], *, que
     if sheet.lines is not None:
         if skip_summaries(sheet, label_columns, row_counts):
             facts, row_counts = survey(sheet)
+            label_columns = _label_columns(sheet, facts, options, dropped, reserved)
         skip_empty_rows(sheet, label_columns, row_counts, query)
     if not len(sheet.rows):
         raise InvalidInputError("the file has no data rows")
