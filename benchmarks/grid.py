@@ -1,8 +1,9 @@
 """Continuous tables through the client, with default options, beside each target.
 
 DATA has the folders grid/ and genetics/. Each window learns on 500 rows and tests on the next 500.
-Errors are RMSE over that of the training mean. Ridge is plain NumPy, and is given every advantage:
-its penalty, its scaling and whether it cuts far readings are all chosen on the test rows.
+Errors are RMSE over that of the training mean. Ridge is plain NumPy, with a choice of penalty, of
+scaling and of cutting far readings. "ridge" chooses on the last fifth of the training rows, as a
+user could. "oracle" chooses on the test rows themselves.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from benchmarks.measuring import PeakMemory, fresh_service
 
 ROWS = 500
 HIDDEN = 0.2
-PENALTIES = 10.0 ** np.arange(-9, 2.1, 0.5)
+PENALTIES = 10.0 ** np.arange(-8, 1.6, 0.5)
 
 
 def read(args, name):
@@ -36,9 +37,9 @@ def relative_error(guess, training, test, hidden):
     return np.linalg.norm(errors[hidden]) / np.linalg.norm(plain[hidden])
 
 
-def ridge_error(training, test, hidden):
-    """The least error of the conditional mean under the covariance S + εI, over all variants."""
-    mean, sd = training.mean().to_numpy(float), training.std().to_numpy(float)
+def ridge_errors(training, test, hidden):
+    """The error of the conditional mean under the covariance S + εI, for each variant."""
+    mean, sd = training.to_numpy(float).mean(axis=0), training.to_numpy(float).std(axis=0)
     sd = np.where(sd > 0, sd, 1)
     past, future = training.to_numpy(float) - mean, test.to_numpy(float) - mean
     predict = _same_gaps if (hidden == hidden[0]).all() else _own_gaps
@@ -46,8 +47,8 @@ def ridge_error(training, test, hidden):
     for scale, reach in product([sd, np.sqrt(np.mean(sd**2))], [np.inf, 4]):
         shown = np.where(hidden, 0, np.clip(future, -reach * sd, reach * sd))
         for guess in predict(past / scale, shown / scale, hidden):
-            errors.append(relative_error(mean + guess * scale, training, test, hidden))
-    return min(errors)
+            errors.append(np.linalg.norm((guess * scale - future)[hidden]))
+    return np.array(errors) / np.linalg.norm(future[hidden])
 
 
 def _same_gaps(past, shown, hidden):
@@ -73,12 +74,15 @@ def compare(client, training, test, hidden):
     with timed() as times:
         model = client.learn(dataset)
     lower, upper = model.intervals(shown)
+    ridges, n_held = ridge_errors(training, test, hidden), len(training) // 5
+    tuned = ridge_errors(training[:-n_held], training[-n_held:], hidden[:n_held]).argmin()
     return model, {
         "auto": relative_error(model.impute(shown), training, test, hidden),
         "tree": relative_error(
             client.learn(dataset, "chow_liu").impute(shown), training, test, hidden
         ),
-        "ridge": ridge_error(training, test, hidden),
+        "ridge": ridges[tuned],
+        "oracle": ridges.min(),
         "cover": ((lower <= test) & (test <= upper)).to_numpy()[hidden].mean(),
         "seconds": times.wall,
         "CPU-s": times.cpu,
@@ -88,7 +92,7 @@ def compare(client, training, test, hidden):
 
 def report(title, results, target):
     frame = pd.DataFrame(results)
-    frame.insert(3, "auto/ridge", frame["auto"] / frame["ridge"])
+    frame.insert(4, "auto/oracle", frame["auto"] / frame["oracle"])
     frame.loc["mean"] = frame.mean(numeric_only=True)
     print(f"\n{title} ({target})")
     print(frame.to_string(float_format="{:.4g}".format, na_rep=""), flush=True)
@@ -101,7 +105,7 @@ def flow_cells(rows):
 def simbench(client, args):
     splits = windows(read(args, "simbench_ehv_dc"), args.windows)
     results = [compare(client, past, test, flow_cells(test))[1] for past, test in splits]
-    report("simbench_ehv_dc, flows given injections", results, "target: auto/ridge 1.15")
+    report("simbench_ehv_dc, flows given injections", results, "target: auto/oracle 1.15")
 
 
 def pegase(client, args):
@@ -115,7 +119,7 @@ def pegase(client, args):
         model, result = compare(client, past, test, flow_cells(test))
         results.append(result)
     title = f"9,241 buses, {test.shape[1]:,} variables, flows given injections"
-    report(title, results, "targets: auto/ridge 1.15; about 20 s")
+    report(title, results, "targets: auto/oracle 1.15; about 20 s")
     rows = test[:200]
     for name, hidden, target in [
         ("flows given injections", flow_cells(rows), 2),
@@ -142,7 +146,7 @@ def _scattered(client, args, name):
     results, rng = [], np.random.default_rng(0)
     for past, test in windows(read(args, name), args.windows):
         model, result = compare(client, past, test, rng.random(test.shape) < HIDDEN)
-        results.append({"sums cover": _sums_covered(model, test, rng)} | result)
+        results.append(result | {"sums cover": _sums_covered(model, test, rng)})
     report(f"{name}, 20% hidden", results, "targets: auto at most tree and ridge; cover 0.85-0.95")
 
 

@@ -21,12 +21,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Total:
-    """The posterior of a weighted sum, with a central interval."""
+    """The posterior of a weighted sum, with a central interval.
+
+    `bounded` names the wild readings in the evidence whose influence was cut.
+    """
 
     mean: float
     sd: float
     lower: float
     upper: float
+    bounded: list[str]
 
 
 @dataclass(frozen=True)

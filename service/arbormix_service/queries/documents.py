@@ -34,7 +34,7 @@ class IntervalEnds(OfMeasuredRows):
     upper: list[dict[str, Number]]
 
 
-class Surprises(OfRows):
+class Surprises(OfMeasuredRows):
     surprise: list[dict[str, Number | None]]
 
 

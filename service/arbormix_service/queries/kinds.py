@@ -99,13 +99,14 @@ class Anomalies(OnEachRow):
     robust: Robust = True
 
     def answer(self, model: Model, rows: Array) -> Message:
-        return {"surprise": model.distribution.anomalies(rows, robust=self.robust)}
+        wild = model.distribution.wild_readings(rows) if self.robust else None
+        return {"surprise": model.distribution.anomalies(rows, robust=self.robust), "bounded": wild}
 
     def present(self, coder: Coder, reply: Message) -> Document:
         def frame(rows: slice, index: pd.Index) -> pd.DataFrame:
             return pd.DataFrame(reply["surprise"][rows], index, coder.variables.names)
 
-        return {"surprise": parts(reply, len(coder.variables), frame)}
+        return {"surprise": parts(reply, len(coder.variables), frame), **_bounded(coder, reply)}
 
 
 class Evaluate(OnRows):
@@ -180,9 +181,10 @@ class Total(OnEvidence):
         return super().arrays(coder) | weights
 
     def pieces(self, model: Model, given: Given) -> Iterator[Message]:
-        yield model.distribution.total(
-            given.weights(), given.evidence(), self.level, calibrated=self.calibrated
-        )._asdict()
+        own, evidence = model.distribution, given.evidence()
+        total = own.total(given.weights(), evidence, self.level, calibrated=self.calibrated)
+        wild = own.wild_readings(evidence[None])[:, 1] if self.calibrated else []
+        yield total._asdict() | {"bounded": model.variables.names.take(wild).tolist()}
 
     def present(self, coder: Coder, reply: Message) -> Document:
         return reply

@@ -24,6 +24,7 @@ from arbormix_worker.learn.continuous.trials import Score, Trials
 from arbormix_worker.learn.holdout import Split, split
 from arbormix_worker.learn.learned import Learned, evenly, fit_one
 from arbormix_worker.models.distribution import Distribution
+from arbormix_worker.models.gaussian.factors import Settings
 from arbormix_worker.models.gaussian.fit import fit_gaussian
 from arbormix_worker.models.gaussian.topology import Topology
 from arbormix_worker.models.structure import Structure
@@ -94,7 +95,7 @@ def _choose(
     ):
         whole = fitter_of(runner, sample, found, tree, most, trials)
         learned = learn_settings(runner, whole, training, search.best, tree)
-        chosen = {"method": "factor_tree", **learned.info}
+        chosen = {"method": "factor_tree"} | {name: learned.info[name] for name in Settings._fields}
     else:
         if rival is tried[0]:
             distribution = runner.submit(fit_one, sample, tree, options)
@@ -102,7 +103,7 @@ def _choose(
             distribution = _LEARNERS[rival.options.method](runner, sample, rival.options)[0]
         learned = Learned(distribution, tree, rehearsal=rival.rehearsal)
         chosen = _described(rival.options)
-    return learned._replace(info={"chosen": chosen, "candidates": listed})
+    return learned._replace(info={**learned.info, "chosen": chosen, "candidates": listed})
 
 
 def _try_trees(

@@ -126,6 +126,10 @@ class Distribution(ABC):
     def edges(self, tree: int | None = None) -> EdgeList:
         """The edges of all components, or of one."""
 
+    def wild_readings(self, rows: Array) -> Indices:
+        """(row, variable) of each reading whose influence a robust answer cuts."""
+        return np.empty((0, 2), np.int32)
+
     def intervals(
         self, rows: Array, level: float, *, robust: bool = True, calibrated: bool = True
     ) -> Intervals:

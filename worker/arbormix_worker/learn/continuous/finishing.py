@@ -7,6 +7,7 @@ import numpy as np
 from arbormix.methods import Options
 from arbormix_worker.learn.continuous.calibrating import calibrate
 from arbormix_worker.learn.continuous.ridge import fit_ridge
+from arbormix_worker.learn.continuous.screening import load_screened
 from arbormix_worker.learn.continuous.trials import Trials
 from arbormix_worker.learn.holdout import split
 from arbormix_worker.learn.learned import Learned, evenly, fit
@@ -44,17 +45,18 @@ def _measured(
     rehearsal: Continuous | None,
     topology: Topology | None,
 ) -> MeasuredModel:
-    table, calibration = load_table(replace(sample, ranked=False)), None
+    unranked = replace(sample, ranked=False)
+    table, calibration = load_screened(unranked), None
     guard = Guard.of(table, fit_gaussian(table, evenly([tree])))
     if sides := split(sample, options.seed):
         rehearsal = rehearsal or _refit(core, sides.training, options)
         n_components = len(rehearsal.weights) if isinstance(rehearsal, GaussianMixture) else 1
-        trials = Trials.of(load_table(sample), sides, tree, options.seed, n_components)
+        trials = Trials.of(load_screened(sample), sides, tree, options.seed, n_components)
         guard, calibration = (
             guard.loosened() if trials.loose else guard,
             calibrate(rehearsal, trials),
         )
-    ranks = Ranks.of(table) if sample.ranked else None
+    ranks = Ranks.of(load_table(unranked)) if sample.ranked else None
     return MeasuredModel(core, guard, calibration, ranks, topology)
 
 

@@ -4,6 +4,7 @@ from math import ceil
 
 from arbormix_worker.learn.continuous.calibrating import calibrate
 from arbormix_worker.learn.continuous.candidates import find_spectrum, fit_factors
+from arbormix_worker.learn.continuous.screening import load_screened
 from arbormix_worker.learn.continuous.trials import FEW, Trials
 from arbormix_worker.learn.holdout import Split, split
 from arbormix_worker.models.gaussian.calibration import Calibration
@@ -12,7 +13,6 @@ from arbormix_worker.models.gaussian.measured import MeasuredModel
 from arbormix_worker.models.structure import Structure
 from arbormix_worker.pairs.forests import NO_EDGES, orient
 from arbormix_worker.table import Table
-from arbormix_worker.tasks.loading import load_table
 from arbormix_worker.tasks.sample import Sample
 
 MOST_LOADINGS = 12_000_000
@@ -25,7 +25,7 @@ _TUNING_VARIABLES = 1500
 
 def fit_ridge(sample: Sample, tree: Structure, seed: int) -> MeasuredModel:
     """The covariance of the rows plus a penalty, which is chosen on held-out rows."""
-    table, calibration = load_table(sample), None
+    table, calibration = load_screened(sample), None
     ridge = Settings(min(_MOST_FACTORS, MOST_LOADINGS // table.n_variables), 1.0, 1.0, forest=False)
     if sides := split(sample, seed):
         ridge, calibration = _tune(table, sides, tree, ridge, seed)

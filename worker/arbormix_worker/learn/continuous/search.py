@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arbormix_worker.learn.continuous.candidates import find_spectrum, fit_factors
+from arbormix_worker.learn.continuous.screening import list_screened, load_screened
 from arbormix_worker.learn.continuous.trials import FEW, Score, Trials
 from arbormix_worker.learn.holdout import Split
 from arbormix_worker.learn.learned import Learned
@@ -16,7 +17,6 @@ from arbormix_worker.models.gaussian.factors import Settings, Spectrum
 from arbormix_worker.models.gaussian.guard import REACH
 from arbormix_worker.models.structure import Structure
 from arbormix_worker.pairs.sieve import Found
-from arbormix_worker.tasks.loading import load_table
 from arbormix_worker.tasks.runner import Pending, Runner
 from arbormix_worker.tasks.sample import Sample
 
@@ -143,7 +143,7 @@ def factor_counts(most: int) -> list[int]:
 
 
 def trials_of(sample: Sample, split: Split, tree: Structure, seed: int) -> Trials:
-    return Trials.of(load_table(sample), split, tree, seed)
+    return Trials.of(load_screened(sample), split, tree, seed)
 
 
 def learn_settings(
@@ -157,7 +157,9 @@ def learn_settings(
     distribution = runner.submit(fit_factors, whole.spectrum, settings, whole.pairs)
     rehearsal = training and runner.submit(fit_factors, training.spectrum, settings, training.pairs)
     n_factors = min(settings.factors, runner.result(runner.submit(_rank, whole.spectrum)))
-    return Learned(distribution, tree, settings._replace(factors=n_factors)._asdict(), rehearsal)
+    ignored = runner.result(runner.submit(list_screened, whole.sample))
+    info = settings._replace(factors=n_factors)._asdict() | {"ignored": ignored}
+    return Learned(distribution, tree, info, rehearsal)
 
 
 def _candidate_seconds(sample: Sample) -> float:
@@ -172,7 +174,7 @@ def _candidate_seconds(sample: Sample) -> float:
 
 def _spectrum(sample: Sample, tree: Structure, most: int, trials: Trials | None) -> Spectrum:
     reach = np.inf if trials is None or trials.loose else REACH
-    return find_spectrum(load_table(sample), tree, most, reach).cross_fitted()
+    return find_spectrum(load_screened(sample), tree, most, reach).cross_fitted()
 
 
 def _is_noiseless(spectrum: Spectrum, trials: Trials, exact: Settings) -> bool:

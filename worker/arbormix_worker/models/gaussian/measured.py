@@ -90,11 +90,14 @@ class MeasuredModel(Distribution):
     def total(
         self, weights: Floats, evidence: Floats, level: float, *, calibrated: bool = True
     ) -> Total:
+        """Calibration holds only if wild readings are cut. As terms, they count as read."""
+        (trusted,), (wild,) = self.bound(evidence[None], calibrated)
         if self.ranks is None:
-            mean, sd, *ends = self.core.total(weights, evidence, level)
+            mean, sd, *ends = self.core.total(weights, trusted, level)
         else:
-            mean, sd, *ends = self._drawn_total(weights, evidence, level)
-        gaps = np.isnan(evidence)
+            mean, sd, *ends = self._drawn_total(weights, trusted, level)
+        cut, gaps = float(weights[wild] @ (evidence - trusted)[wild]), np.isnan(evidence)
+        mean, ends = mean + cut, [end + cut for end in ends]
         if not (calibrated and self.calibration and self.guard and weights[gaps].any()):
             return Total(mean, sd, *ends)
         terms = (weights * self.guard.tree.scale)[gaps]
@@ -126,6 +129,9 @@ class MeasuredModel(Distribution):
 
     def edges(self, tree: int | None = None) -> EdgeList:
         return (self.topology or self.core).edges(tree)
+
+    def wild_readings(self, rows: Floats) -> Indices:
+        return _listed(self.bound(rows)[1])
 
     def bound(self, rows: Floats, robust: bool = True) -> tuple[Floats, Bools]:
         """The rows with their wild readings cut, and where those are."""
