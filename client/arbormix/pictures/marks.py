@@ -96,8 +96,9 @@ def figure(value: float, spread: float = 0) -> str:
     """Four digits, or as many as tell apart values that differ by `spread`."""
     if not math.isfinite(value):
         return str(value).replace("-", "−").replace("inf", "∞")
+    spread = spread if 0 < spread < math.inf else 0
     size = math.floor(math.log10(abs(value) or spread or 1))
-    last = math.floor(math.log10(spread)) - 1 if 0 < spread < math.inf else size - 3
+    last = math.floor(math.log10(spread)) - 1 if spread else size - 3
     last = max(last, size - 9)
     if last >= -7 and size < 9:
         text = f"{value:z,.{max(0, -last)}f}"

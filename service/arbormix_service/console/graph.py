@@ -36,7 +36,7 @@ class Graph:
     def __init__(self, edges: EdgeList, n_variables: int) -> None:
         strength = edges.support * np.nan_to_num(edges.weight, posinf=1e9)
         order = np.argsort(-strength, kind="stable")
-        self.edges = EdgeList(*(column[order] for column in edges))
+        self.edges = EdgeList._make(column[order] for column in edges)
         source, target = ends = self.edges.source, self.edges.target
         # The numbers start from 1 here, as a sparse matrix takes 0 for no edge.
         numbers = np.arange(1, len(order) + 1, dtype=np.int32)

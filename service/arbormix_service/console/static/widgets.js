@@ -51,6 +51,8 @@ export function form(label, submit, ...children) {
     fill(alert);
     await submit().catch((error) => report(alert, error));
     button.disabled = false;
+    // A long upload may fail after the user has moved to another page.
+    if (alert.textContent && !alert.isConnected) document.querySelector("main").prepend(alert);
   }
   return h("form", { submit: run }, children, button, alert);
 }
