@@ -168,13 +168,16 @@ class Model:
     def anomalies(
         self, rows: Rows, *, robust: bool = True, unknown: Unknown = "error", **reader: Any
     ) -> pd.DataFrame:
-        """The surprise of each reading given the others in its row, in nats; NaN in the gaps."""
+        """The surprise of each reading given the others in its row, in nats; NaN in the gaps.
+
+        `attrs["bounded"]` is as in `impute`.
+        """
         reply, index = self._ask_rows("anomalies", rows, reader, robust=robust, unknown=unknown)
         frame = pd.DataFrame(reply["surprise"], index, self._coder.variables.names, copy=False)
-        if not isinstance(rows, pd.DataFrame):
-            return frame
-        given = as_names(rows.columns)
-        return frame[given[given.isin(frame.columns)]]
+        if isinstance(rows, pd.DataFrame):
+            given = as_names(rows.columns)
+            frame = frame[given[given.isin(frame.columns)]]
+        return self._reported(frame, reply)
 
     def edges(self, tree: int | None = None) -> pd.DataFrame:
         """`source, target, weight, support` for the edges of all trees, or of one.
