@@ -112,7 +112,7 @@ def label_table(frame: pd.DataFrame) -> pa.Table:
 
 def _inexact(frame: pd.DataFrame, positions: NDArray[np.int64]) -> NDArray[np.int64]:
     sizes = np.abs(frame.iloc[:, positions].to_numpy(np.float64, na_value=np.nan))
-    return positions[sizes.max(axis=0, initial=0) >= EXACT_BELOW]
+    return positions.compress(sizes.max(axis=0, initial=0) >= EXACT_BELOW)
 
 
 def _portable(labels: pd.Index) -> pd.Index:

@@ -10,7 +10,7 @@ from arbormix_service.intake.chronology import holds_times, is_time
 from arbormix_service.intake.labels import level
 from arbormix_service.intake.sheet import Sheet
 from arbormix_service.intake.spellings import matches
-from arbormix_worker.arrays import Array, Bools, Floats, Offsets
+from arbormix_worker.arrays import Array, Bools
 
 _TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
 _SUMMARY = rf"{_TOTAL}|^(mean|average|avg|median|minimum|maximum|mittelwert):?$"
@@ -81,26 +81,19 @@ def _values_beside(sheet: Sheet, label_columns: list[int], row_counts: Array) ->
 
 def _from_a_sum_on(sheet: Sheet, has_values: Bools) -> Bools:
     """Marks a late row that is the sum of those above, whatever its label, and those after it."""
-    rows, columns = np.flatnonzero(has_values)[-_MOST_STATISTICS:], np.arange(sheet.width)
-    verdicts = np.array(
-        [_are_sums(cells, rows) for cells in sheet.each(columns[-_SUMMED_COLUMNS:])]
-    )
-    # Only labels, which stand before the values, are not summed.
-    summed = (verdicts > 0) & np.logical_and.accumulate(verdicts[::-1] >= 0)[::-1]
-    sums = rows[summed.sum(axis=0) >= np.maximum(2, (verdicts > 0).sum(axis=0))]
-    return np.asarray(np.arange(len(has_values)) >= sums.min(initial=len(has_values)))
+    late = np.flatnonzero(has_values)[-_MOST_STATISTICS:].tolist()
+    first = next((row for row in late if _is_sum(sheet, row)), len(has_values))
+    return np.arange(len(has_values)) >= first
 
 
-def _are_sums(cells: Floats, rows: Offsets) -> Array:
-    """For each of `rows`: 1 if it holds the sum of the cells above, -1 if not, 0 if unclear."""
-    terms = np.where(np.abs(cells) < WORD, cells, 0)
-    verdicts = np.zeros(len(rows), np.int8)
-    for at, row in enumerate(rows):
-        above, cell = terms[:row], terms[row]
-        if np.count_nonzero(above) < _FEWEST_TERMS or np.isnan(cells[row]):
-            continue
-        if abs(above.sum() - cell) > _ROUNDING * abs(cell):
-            verdicts[at] = -1
-        elif abs(cell) > 2 * np.abs(above).max():  # Small signed codes often add up by chance.
-            verdicts[at] = 1
-    return verdicts
+def _is_sum(sheet: Sheet, row: int) -> bool:
+    """Judged from the last column back, as labels stand before the values and are not summed."""
+    n_sums = 0
+    for column in range(sheet.width)[::-1][:_SUMMED_COLUMNS]:
+        cells = sheet.column(column)
+        above, cell = np.where(np.abs(cells[:row]) < WORD, cells[:row], 0), cells[row]
+        if np.count_nonzero(above) >= _FEWEST_TERMS and abs(cell) < WORD:
+            if abs(above.sum() - cell) > _ROUNDING * abs(cell):
+                break
+            n_sums += abs(cell) > 2 * np.abs(above).max()  # Signed codes often add up by chance.
+    return bool(n_sums > 1)
