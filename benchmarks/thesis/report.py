@@ -44,14 +44,17 @@ def error_plot(summary, finding):
     x = finding.x
     panels = [(None, summary)] if x == "rows" else list(summary.groupby("rows"))
     figure = Figure((9, 0.7 + 2.1 * len(panels)), layout="constrained")
-    grid = figure.subplots(len(panels), len(_MEASURES), squeeze=False, sharex=True)
+    logarithmic = x in ("rows", "network")
+    grid = figure.subplots(len(panels), 3, squeeze=False, sharex=True, sharey=logarithmic)
     for (n_rows, own), row in zip(panels, grid, strict=True):
         for (column, title), axes in zip(_MEASURES.items(), row, strict=True):
             _draw(axes, own, x, column)
-            axes.set_title(title if n_rows is None else f"{title}, {n_rows:,} rows", size=10)
-            if x in ("rows", "network"):
-                axes.set_yscale("log")
-        row[0].set_ylabel("nats")
+            axes.set_title(title, size=10)
+        row[0].set_ylabel("nats" if n_rows is None else f"nats, at {n_rows:,} rows")
+        if logarithmic:
+            row[0].set_yscale("log")
+        else:
+            _scale_alike(row)
     return _finished(figure, grid[-1], x)
 
 
@@ -59,7 +62,7 @@ def cost_plot(summary):
     figure = Figure((4.5, 2.8), layout="constrained")
     axes = figure.subplots()
     _draw(axes, summary, "variables", "cost")
-    axes.set(ylabel="CPU time of 500 trees / one tree", ylim=0)
+    axes.set(ylabel="500 trees / one tree", ylim=0)
     return _finished(figure, [axes], "variables")
 
 
@@ -68,7 +71,9 @@ def _draw(axes, summary, x, column):
         style = {"marker": marker, "markersize": 4, "linestyle": "" if x == "network" else "-"}
         errors = own[f"{column}_error"]
         axes.errorbar(own[x], own[column], errors, label=name, fillstyle="none", lw=1, **style)
-    if x != "network":
+    if x == "network":
+        axes.tick_params("x", labelrotation=30)
+    else:
         axes.set_xscale("linear" if x == "components" else "log")
         ticks = np.unique(summary[x])
         ticks = ticks if len(ticks) <= 7 else ticks[::2]
@@ -78,11 +83,19 @@ def _draw(axes, summary, x, column):
     axes.grid(alpha=0.3)
 
 
+def _scale_alike(row):
+    """A nat gets the same height in each panel, so that slopes compare."""
+    half = max(np.ptp(axes.get_ylim()) for axes in row) / 2
+    for axes in row:
+        middle = np.mean(axes.get_ylim())
+        axes.set_ylim(middle - half, middle + half)
+
+
 def _finished(figure, bottom_row, x):
     for axes in bottom_row:
         axes.set_xlabel(x)
     handles, labels = bottom_row[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=6, fontsize=8, frameon=False)
+    figure.legend(handles, labels, loc="outside lower center", ncols=3, fontsize=8, frameon=False)
     return figure
 
 

@@ -124,6 +124,17 @@ def test_a_cluster_learns_the_same_model(tmp_path, dask_runner, monkeypatch, opt
     assert_same_model(learned(sample, options, dask_runner())[0], alone)
 
 
+@pytest.mark.parametrize("kind", ["discrete", "continuous"])
+@pytest.mark.parametrize("method", ["forest", "random_edges", "clustered", "two_level", "bagged"])
+def test_a_tiny_weighted_table_with_gaps_gives_one_model_a_seed(client, method, kind):
+    table = np.array([[0, 0, 1], [1, 1, np.nan], [0, np.nan, 0], [1, 1, 0], [1, 0, 1]])
+    dataset = client.upload(table, kind=kind, weights=[2, 0.5, 1, 3, 0])
+    options = {"seed": 5} if method == "forest" else {"seed": 5, "trees": 2}
+    one, again = (client.learn(dataset, method, **options).log_likelihood(table) for _ in range(2))
+    assert np.isfinite(one).all()
+    np.testing.assert_array_equal(one, again)
+
+
 def test_cluster_levels_must_be_in_order():
     with pytest.raises(InvalidInputError, match=r"cluster_alpha must be in \(0, 0.05\]"):
         parse_method({"method": "clustered", "cluster_alpha": 0.5})
