@@ -68,13 +68,13 @@ def twenty(client, args):
 def pigs(client, args):
     network = read_bif(args.data / "networks/pigs.bif.gz")
     print(
-        f"auto on pigs, N = 200: KL {mean_divergence(client, network, 200, 'auto'):.1f} (target 55)"
+        f"auto on pigs, N = 200: KL {mean_divergence(client, network, 200, 'auto'):.1f} (target 20)"
     )
 
 
 def gains(client, args):
     """Learn on 512 rows, and score others."""
-    mice = pd.read_csv(args.data / "genetics/mice_snps.csv.gz", index_col=0).to_numpy(np.uint8)
+    mice = pd.read_csv(args.data / "genetics/mice_snps.csv.gz").to_numpy(np.uint8)
     for name, table, target in [
         ("mice_snps", np.random.default_rng(0).permutation(mice), 66),
         ("a random network of 12,000", random_network(12_000, 0).sample(1512, 0), 30),

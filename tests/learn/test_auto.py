@@ -3,6 +3,7 @@ import pytest
 
 from arbormix.methods import Auto, ChowLiu, Committee, Treewidth
 from arbormix.schemas import parse_method
+from arbormix_worker.learn import latent_classes
 from arbormix_worker.learn.auto import menu
 from arbormix_worker.learn.committee import average
 from arbormix_worker.learn.holdout import held_out_log_likelihood, split
@@ -78,6 +79,13 @@ def test_each_score_is_that_of_the_method_on_the_training_rows_alone(tmp_path):
         assert held_out_log_likelihood(model, held_out) == expected, tried
 
 
+def test_luck_on_a_dozen_held_out_rows_does_not_pick_a_mixture(tmp_path):
+    rows = np.repeat(np.random.default_rng(0).integers(0, 2, (60, 1)), 10, axis=1)
+    model, info = learned(stored(tmp_path, discrete(rows)), Auto())
+    assert max(info["candidates"], key=lambda tried: tried["score"])["method"] == "em"
+    assert len(model.weights) == 1
+
+
 def test_the_pseudocount_follows_the_data_unless_it_is_given(tmp_path):
     rng = np.random.default_rng(0)
     copies = stored(tmp_path, discrete(np.repeat(rng.integers(0, 2, (60, 1)), 40, axis=1)))
@@ -143,8 +151,27 @@ def test_one_seed_gives_one_choice_and_model_on_any_cluster(tmp_path, dask_runne
 
 
 def test_the_client_gets_auto_by_default(client):
-    rows = np.repeat(np.random.default_rng(0).integers(0, 2, (60, 1)), 10, axis=1)
+    rows = np.repeat(np.random.default_rng(0).integers(0, 2, (200, 1)), 10, axis=1)
     model = client.learn(rows)
     assert model.info["pseudocount"] == model.info["chosen"]["pseudocount"] < 0.5
     assert model.log_likelihood(rows).mean() == pytest.approx(np.log(0.5), abs=0.05)
     assert client.learn(rows, pseudocount=1.0).info["chosen"]["pseudocount"] == 1
+
+
+def test_a_tall_table_finds_its_classes_on_a_draw_and_places_every_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(latent_classes, "_MOST_ROWS", 200)
+    rng = np.random.default_rng(0)
+    side = rng.integers(0, 2, 3000)
+    rows = side[:, None] ^ (rng.random((3000, 30)) < 0.1)
+    sample = stored(tmp_path, discrete(rows, weights=np.arange(3000.0) % 3))
+    found = latent_classes.latent_classes(sample, 2, rng).argmax(axis=0)
+    assert (found == side).mean() in (0, 1)
+
+
+def test_many_states_get_no_committee_of_huge_tables(tmp_path):
+    rows = random_tree(12, 1500, n_states=200)
+    sample = stored(tmp_path, discrete(rows[:1000], 200))
+    model, info = learned(sample, Auto())
+    tree, _ = learned(sample, ChowLiu())
+    assert "committee" not in {tried["method"] for tried in info["candidates"]}
+    assert model.log_likelihood(rows[1000:]).mean() > tree.log_likelihood(rows[1000:]).mean() + 1

@@ -117,4 +117,4 @@ def _start_within(sample: Sample, pairs: Pairs) -> Start:
 
 def _network_seconds(sample: Sample, n_classes: int) -> float:
     n_rows = sample.header.n_rows / n_classes + min(ROWS_FOR_ARCS, sample.header.n_rows / 4)
-    return 1.5e-3 + sample.n_variables * (1.5e-5 + 1.2e-8 * n_rows)
+    return 1.5e-3 + sample.n_variables * (2.5e-5 + 1.2e-8 * n_rows)

@@ -95,7 +95,8 @@ def find_mixture(
 
 def iteration_seconds(sample: Sample, n_components: int, find_seconds: float) -> float:
     """A rough time for one iteration on one core."""
-    return n_components * (find_seconds + 1e-3 + 1e-9 * sample.n_variables * sample.header.n_rows)
+    a_row = 2e-7 + 1e-9 * sample.n_variables
+    return n_components * (find_seconds + 1e-3 + a_row * sample.header.n_rows)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ EVIDENCE_NATS = 45
 
 _MOST_VARIABLES = 2048
 _MOST_CELLS = 1 << 25
+_MOST_ROWS = 1 << 15
+"""The classes of a taller table are found on a draw of this many rows."""
 
 
 class _Departures(NamedTuple):
@@ -64,17 +66,17 @@ def latent_classes(sample: Sample, n_classes: int, rng: np.random.Generator) -> 
     n_used = min(table.n_variables, _MOST_VARIABLES, max(16, _MOST_CELLS // table.n_rows))
     used = np.sort(rng.choice(table.n_variables, n_used, replace=False))
     rows = _departures(table.values[used], table.n_states[used])
-    weights = sample.row_weights[:, None]
 
-    overall = rows.normalise(rows.tally(weights) + 0.5 * rows.is_value[:, None])
-    entropy = -np.average(rows.log_likelihoods(overall), weights=weights)
+    overall = rows.normalise(rows.tally(sample.row_weights[:, None]) + 0.5 * rows.is_value[:, None])
+    entropy = -np.average(rows.log_likelihoods(overall)[:, 0], weights=sample.row_weights)
     temperature = max(1.0, entropy / EVIDENCE_NATS)
-    shares = soft_start(n_classes, table.n_rows, rng).T
-    for _ in range(_iterations(sample)):
-        held = shares * weights
-        probabilities = rows.normalise(rows.tally(held) + PRIOR_ROWS * overall)
-        joint = rows.log_likelihoods(probabilities) + np.log1p(held.sum(axis=0))
-        shares = softmax(joint / temperature, axis=1)
+    drawn, weights = _draw(rows, sample.row_weights, rng)
+    shares = soft_start(n_classes, len(weights), rng).T
+    for left in reversed(range(_iterations(sample))):
+        held = shares * weights[:, None]
+        probabilities = drawn.normalise(drawn.tally(held) + PRIOR_ROWS * overall)
+        fits = (drawn if left else rows).log_likelihoods(probabilities)
+        shares = softmax((fits + np.log1p(held.sum(axis=0))) / temperature, axis=1)
     return np.ascontiguousarray(shares.T)
 
 
@@ -82,7 +84,19 @@ def classes_seconds(sample: Sample, n_classes: int) -> float:
     """A rough time for `latent_classes`."""
     n_rows = sample.header.n_rows
     cells = min(n_rows * min(sample.n_variables, _MOST_VARIABLES), _MOST_CELLS)
-    return _iterations(sample) * (2e-4 + n_classes * (2e-10 * cells + 2e-8 * n_rows))
+    step = n_classes * (2e-10 * cells + 2e-8 * n_rows) * min(1, _MOST_ROWS / n_rows)
+    return 3e-8 * cells + _iterations(sample) * (2e-4 + step)
+
+
+def _draw(
+    rows: _Departures, weights: Floats, rng: np.random.Generator
+) -> tuple[_Departures, Floats]:
+    """The rows to iterate on, with weights of the same total."""
+    if len(weights) <= _MOST_ROWS:
+        return rows, weights
+    counts = rng.multinomial(_MOST_ROWS, weights / weights.sum())
+    (some,) = np.nonzero(counts)
+    return rows._replace(matrix=rows.matrix[some]), counts[some] * (weights.sum() / _MOST_ROWS)
 
 
 def _iterations(sample: Sample) -> int:

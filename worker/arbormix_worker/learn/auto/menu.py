@@ -39,6 +39,9 @@ _ROWS_A_COMPONENT = 10
 _FADING = 2000
 """Past this many variables, networks are averaged block by block rather than whole."""
 
+_VERY_WIDE = 30_000
+"""Past this many variables, a committee has one run, as a second is not worth its time."""
+
 _MOST_SECONDS = 20.0
 _MOST_CELLS = 40_000_000
 """No mixture is tried whose networks would have more cells than this, were they trees."""
@@ -54,7 +57,7 @@ def openers(sample: Sample) -> list[Options]:
     return [
         ChowLiu(),
         Treewidth(),
-        Committee(components=4, runs=2),
+        Committee(components=4, runs=2 if sample.n_variables <= _VERY_WIDE else 1),
         Skeleton(),
         forest,
         Patchwork(),
@@ -77,8 +80,8 @@ def variations(options: Options) -> Iterator[Options]:
 
 def suits(options: Options, sample: Sample) -> bool:
     """Whether the table can tell this candidate from a simpler one, and memory can hold it."""
-    n_variables, n_networks = sample.n_variables, _distinct_networks(options)
-    if n_networks > 1 and n_networks * n_variables * sample.mean_states**2 > _MOST_CELLS:
+    n_variables = sample.n_variables
+    if _distinct_networks(options) > 1 and _cells(options, sample) > _MOST_CELLS:
         return False
     match options:
         case Em() | Committee():
@@ -93,6 +96,10 @@ def suits(options: Options, sample: Sample) -> bool:
 
 def rough_seconds(options: Options, sample: Sample) -> float:
     """The time for a trial on one core, after the shared scan."""
+    return _learning_seconds(options, sample) + 1e-7 * _cells(options, sample)
+
+
+def _learning_seconds(options: Options, sample: Sample) -> float:
     tree = forest_seconds(sample, 16)
     match options:
         case Committee():
@@ -107,11 +114,16 @@ def rough_seconds(options: Options, sample: Sample) -> float:
     return tree
 
 
+def patience(sample: Sample) -> float:
+    """The `rough_seconds` that a table of this size deserves for one trial."""
+    n_rows = float(sample.row_weights.sum())
+    return min(0.1 + sample.n_variables * (2e-3 + 1.5e-6 * n_rows), _MOST_SECONDS)
+
+
 def allowance(sample: Sample) -> float:
-    """The `rough_seconds` that one trial may take if no budget is given."""
-    patience = 0.1 + sample.n_variables * (2e-3 + 1.5e-6 * sample.row_weights.sum())
-    needed = max(sample.scan_seconds, 1.5 * rough_seconds(Treewidth(), sample))
-    return max(needed, min(float(patience), _MOST_SECONDS))
+    """`patience`, but always enough for one tree and one wider network."""
+    slowest = max(rough_seconds(one, sample) for one in (ChowLiu(), Treewidth()))
+    return max(patience(sample), sample.scan_seconds, 1.5 * slowest)
 
 
 def enlarged(options: Options, size: int, sample: Sample) -> Options:
@@ -122,6 +134,10 @@ def enlarged(options: Options, size: int, sample: Sample) -> Options:
         return options
     room = min(_ENLARGED_CELLS / size, 2 * allowance(sample) / rough_seconds(options, sample))
     return options.model_copy(update={name: int(count * np.clip(room, 1, 5))})
+
+
+def _cells(options: Options, sample: Sample) -> float:
+    return _distinct_networks(options) * sample.n_variables * sample.mean_states**2
 
 
 def _distinct_networks(options: Options) -> int:

@@ -4,7 +4,14 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from arbormix.methods import Auto, ChowLiu, Options
-from arbormix_worker.learn.auto.menu import allowance, openers, rough_seconds, suits, variations
+from arbormix_worker.learn.auto.menu import (
+    allowance,
+    openers,
+    patience,
+    rough_seconds,
+    suits,
+    variations,
+)
 from arbormix_worker.learn.auto.trials import SHARED_SCAN, Trial, try_candidate
 from arbormix_worker.learn.holdout import Split
 from arbormix_worker.tasks.runner import Pending, Runner
@@ -61,5 +68,10 @@ def _allowed(candidate: Options, tried: Collection[Options], sample: Sample, opt
         return False
     if options.budget is not None:
         return True
-    seconds, most = [rough_seconds(one, sample) for one in (*tried, candidate)], allowance(sample)
-    return seconds[-1] <= most and sum(seconds) <= ALLOWANCES * most
+    seconds = [rough_seconds(one, sample) for one in (*tried, candidate)]
+    if candidate in openers(sample):
+        most, besides = allowance(sample), 0.0
+    else:
+        # A variation gains less than a new method, so it must leave time for the scans and refit.
+        most, besides = patience(sample), 2 * sample.scan_seconds + max(seconds)
+    return seconds[-1] <= most and sum(seconds) + besides <= ALLOWANCES * most

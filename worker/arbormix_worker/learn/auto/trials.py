@@ -30,16 +30,20 @@ USUAL_PSEUDOCOUNT = 0.5
 PRICE_OF_DOUBLING = 2e-4
 """A model of twice the size must have a score that is better by this fraction."""
 
+NATS_FOR_DOUBLING = 1.0
+"""It must also gain this over all the held-out rows, so that luck on a few does not pick it."""
+
 _LEAST_PSEUDOCOUNT = 1e-9
 """Stands for 0 in scoring, where one impossible row would make all candidates equal."""
 
 
 class Trial(NamedTuple):
-    """`score` is the mean held-out log-likelihood, and `size` is about the model's table cells."""
+    """`score` is the mean log-likelihood of `n_held` rows; `size` is about the model's cells."""
 
     candidate: Options
     pseudocount: float
     score: float
+    n_held: float
     size: int
 
     @property
@@ -48,7 +52,8 @@ class Trial(NamedTuple):
 
     def merit(self) -> float:
         """The score, less the price of a model that is slower to store and to query."""
-        return self.score * (1 + PRICE_OF_DOUBLING * log2(self.size))
+        price = NATS_FOR_DOUBLING / self.n_held - PRICE_OF_DOUBLING * self.score
+        return self.score - price * log2(self.size)
 
     def summary(self) -> dict[str, Any]:
         return {**describe(self.fitted), "score": self.score}
@@ -112,6 +117,8 @@ def _significant(sample: Sample, found: Found, alpha: float) -> Found:
 def _judge(
     candidate: Options, model: DiscreteMixture, held_out: Sample, given: float | None
 ) -> Trial:
+    n_held = float(held_out.row_weights.sum())
+
     @cache
     def score(pseudocount: float) -> float:
         smoothed = model.smoothed(max(pseudocount, _LEAST_PSEUDOCOUNT))
@@ -120,11 +127,11 @@ def _judge(
     def merit(pseudocount: float) -> float:
         # A few rows may hold no rare event, so an unusual pseudocount has to earn its place.
         oddity = abs(log(pseudocount / USUAL_PSEUDOCOUNT))
-        return score(pseudocount) * float(held_out.row_weights.sum()) - oddity
+        return score(pseudocount) * n_held - oddity
 
     pseudocount = _climb(merit) if given is None else given
     size = model.counts.values.size + model.steps.size * 2 ** getattr(candidate, "width", 1)
-    return Trial(candidate, pseudocount, score(pseudocount), size)
+    return Trial(candidate, pseudocount, score(pseudocount), n_held, size)
 
 
 def _climb(merit: Callable[[float], float]) -> float:
