@@ -123,11 +123,12 @@ class Cells:
         return block
 
     def _copy(self, tile: _Tile, columns: Offsets, block: Floats) -> None:
-        sources = np.searchsorted(tile.columns, columns).clip(max=len(tile.columns) - 1)
-        targets = np.flatnonzero(tile.columns[sources] == columns)
-        if not len(targets):
+        start, stop = np.searchsorted(columns, [tile.columns[0], tile.columns[-1] + 1])
+        sources = np.searchsorted(tile.columns, columns[start:stop])
+        held = np.flatnonzero(tile.columns[sources] == columns[start:stop])
+        if not len(held):
             return
-        sources = sources[targets]
+        sources, targets = sources[held], start + held
         span = np.empty((sources[-1] + 1 - sources[0], tile.n_rows), tile.dtype)
         self._file.seek(tile.offset + sources[0] * span[0].nbytes)
         self._file.readinto(span)  # type: ignore[attr-defined]

@@ -20,7 +20,7 @@ from arbormix_service.intake.cells import numbers
 from arbormix_service.intake.limits import Limits
 from arbormix_service.intake.sheet import Request, Sheet, Source, spans
 
-_PARQUET_COLUMNS = 512
+_PARQUET_COLUMNS = 256
 _PARQUET_CELLS = 1 << 23
 _THRIFT_LIMIT = 2**31 - 1
 _NUMBER_TYPES = {pa.from_numpy_dtype(np.dtype(code)).id for code in "bBhHiIqQfd"}

@@ -98,7 +98,7 @@ def _time_columns(sheet: Sheet, facts: Array, candidates: Offsets) -> list[int]:
     texts = candidates[facts["n_words"][candidates] > 0]
     first_words = sheet.cells.words.texts(facts["first_word"][texts])
     suspects = {*texts[matches(first_words, times.TIME)][:_MOST_LEADING], *texts[:_MOST_LEADING]}
-    suspects.update(np.intersect1d(list(sheet.exact), candidates))
+    suspects.update(candidates[np.isin(candidates, list(sheet.exact))])
     return [int(column) for column in suspects if holds_times(level(sheet, int(column)))]
 
 
