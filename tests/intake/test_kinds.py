@@ -116,3 +116,4 @@ def test_weights(read, refusal):
     assert "row 1, column 'w'" in refusal(frame.assign(w=[1, -1, 1]), weights="w")
     assert "weight 2" in refusal(frame, weights=[1, 1, np.nan])
     assert "are 0" in refusal(frame, weights=[0, 0, 0])
+    assert "mean of 1" in refusal(frame, weights=[0.5, 0.25, 0.25])

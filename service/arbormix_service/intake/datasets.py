@@ -77,6 +77,11 @@ def _take_weights(table: Tidy, given: str | list[float] | None) -> tuple[Tidy, F
         raise InvalidInputError(f"weights must be finite numbers, 0 or more, and {place} is not")
     if not weights.any():
         raise InvalidInputError("all the weights are 0")
+    if np.count_nonzero(weights) > 1 and weights.sum() < 1.01:
+        raise InvalidInputError(
+            f"a row of weight w counts as w rows, and these weights add up to {weights.sum():.3g}; "
+            "scale them to a mean of 1"
+        )
     return table, weights
 
 
