@@ -7,6 +7,7 @@ from scipy.stats import binom
 
 from arbormix.errors import ImpossibleEvidenceError
 from arbormix.variables import MISSING
+from arbormix_worker.models.discrete import mixture
 from arbormix_worker.models.fit import fit_distribution
 from tests.models.reference import KINDS, hide, joint_table, margin, random_problem, restrict
 
@@ -26,6 +27,13 @@ def cases(request):
         rows = hide(rng, rows, np.array([[0], [0.3], [0.6], [1]]))
         found.append((fit_distribution(table, ensemble, pseudocount=pseudocount), joint, rows))
     return found
+
+
+@pytest.fixture(params=["whole", "pruned"])
+def pruning(request, monkeypatch):
+    if request.param == "pruned":
+        monkeypatch.setattr(mixture, "FEWEST_TO_PRUNE", 0)
+        monkeypatch.setattr(mixture, "MOST_KEPT", 1)
 
 
 def posteriors(cases):
@@ -55,6 +63,7 @@ def test_log_likelihood_of_many_complete_rows(cases):
             assert_allclose(found, np.tile(joint.ravel(), 9), rtol=1e-10)
 
 
+@pytest.mark.usefixtures("pruning")
 def test_marginals(cases):
     for model, evidence, posterior in posteriors(cases):
         expected = [margin(posterior, [variable]) for variable in range(posterior.ndim)]
@@ -65,6 +74,7 @@ def test_marginals(cases):
         )
 
 
+@pytest.mark.usefixtures("pruning")
 def test_joint(cases):
     rng = np.random.default_rng(0)
     for model, evidence, posterior in posteriors(cases):

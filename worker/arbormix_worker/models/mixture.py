@@ -72,12 +72,7 @@ class Mixture(Distribution):
 
     def responsibilities(self, rows: Array, first_row: int | None = None) -> Floats:
         """(components, rows): the weights given each row. Refusals count from `first_row`."""
-        log_joint = self._log_joint(rows)
-        best = log_joint.max(axis=0)
-        _require_possible(best, first_row)
-        shares: Floats = np.exp(log_joint - best)
-        shares /= shares.sum(axis=0)
-        return shares
+        return shares_of(self._log_joint(rows), first_row)
 
     def average(
         self, rows: Array, answer: Callable[[int, Array], Floats], first_row: int | None = None
@@ -146,6 +141,15 @@ class Mixture(Distribution):
 
     def _log_joint(self, rows: Array) -> Floats:
         return self.component_log_likelihoods(rows) + self._log_weights[:, None]
+
+
+def shares_of(log_joint: Floats, first_row: int | None = None) -> Floats:
+    """Posterior weights, from the (components, rows) log-probabilities of a component and a row."""
+    best = log_joint.max(axis=0)
+    _require_possible(best, first_row)
+    shares: Floats = np.exp(log_joint - best)
+    shares /= shares.sum(axis=0)
+    return shares
 
 
 def _require_possible(log_probabilities: Floats, first_row: int | None) -> None:

@@ -1,7 +1,7 @@
 """Mixtures of discrete networks, which share the tables of the families that they share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -18,6 +18,7 @@ from arbormix_worker.models.discrete.cliques import triangulate
 from arbormix_worker.models.discrete.component import DiscreteComponent
 from arbormix_worker.models.discrete.lookup import look_up, transposed
 from arbormix_worker.models.discrete.plan import Plan
+from arbormix_worker.models.discrete.pruning import cut_out, network_steps, patchwork_steps
 from arbormix_worker.models.discrete.search import climb, fill_gaps
 from arbormix_worker.models.discrete.tables import (
     Tables,
@@ -26,14 +27,19 @@ from arbormix_worker.models.discrete.tables import (
     normalise,
     offsets,
     plain,
+    runs,
 )
 from arbormix_worker.models.distribution import Assignment, EdgeList, Filled
 from arbormix_worker.models.edges import check_tree, merge_arcs
-from arbormix_worker.models.mixture import NEGLIGIBLE, Mixture
+from arbormix_worker.models.mixture import NEGLIGIBLE, Mixture, shares_of
 
 MAX_JOINT_TARGETS = 20
 MAX_JOINT_CELLS = 1 << 20
 MAX_JOINT_STEPS = 1 << 31
+
+FEWEST_TO_PRUNE = 1 << 13
+MOST_KEPT = 0.2
+"""With fewer variables, or more than this share of them kept, pruning costs more than it saves."""
 
 _FEW_CELLS = 1 << 12
 _SMOOTH = 1e-100
@@ -94,7 +100,7 @@ class DiscreteMixture(Mixture):
     def network(self, k: int) -> Network:
         _, scopes, start, probabilities = self._families
         families = self.steps[k][np.argsort(scopes[self.steps[k], -1])]
-        cells, own_start = _runs(start, families)
+        cells, own_start = runs(start, families)
         return Network(self.n_states, scopes[families, :-1], own_start, probabilities[cells])
 
     def to_arrays(self) -> dict[str, Array]:
@@ -153,11 +159,10 @@ class DiscreteMixture(Mixture):
         return super().log_likelihood(rows)
 
     def marginals(self, evidence: Codes, targets: Indices | None = None) -> Floats:
-        probabilities: Floats = self._posterior(evidence[None])[0]
-        (observed,) = np.nonzero(evidence != MISSING)
-        probabilities[np.repeat(evidence != MISSING, self.n_states)] = 0.0
-        probabilities[self._first[observed] + evidence[observed]] = 1.0
-        return probabilities if targets is None else probabilities[_runs(self._first, targets)[0]]
+        return self._pruned(DiscreteMixture._marginals, evidence, targets)
+
+    def joint(self, targets: Indices, evidence: Codes) -> Floats:
+        return self._pruned(DiscreteMixture._joint, evidence, targets)
 
     def impute(self, rows: Codes, *, robust: bool = True) -> Filled:
         filled = np.array(rows, order="C")
@@ -168,25 +173,6 @@ class DiscreteMixture(Mixture):
     def anomalies(self, rows: Codes, *, robust: bool = True) -> Floats:
         # Rounding can leave a certain reading just below zero.
         return np.maximum(super().anomalies(rows), 0.0)
-
-    def joint(self, targets: Indices, evidence: Codes) -> Floats:
-        """Each cell is one more row of evidence, scored by the components that still count."""
-        shape = self.n_states[targets].tolist()
-        shares = self.responsibilities(evidence[None])[:, 0]
-        (live,) = np.nonzero(shares > NEGLIGIBLE)
-        _check_joint(targets, shape, len(live) * self.steps.size // len(shares))
-        states = np.indices(shape, np.uint8).reshape(len(shape), math.prod(shape)).T
-        known = evidence[targets]
-        (cells,) = np.nonzero(((states == known) | (known == MISSING)).all(axis=1))
-        table = np.zeros(len(states))
-        for k in live.tolist():
-            log_joint = np.empty(len(cells))
-            for piece in self.pieces(len(cells), len(evidence) // 8):
-                rows = np.tile(evidence, (len(cells[piece]), 1))
-                rows[:, targets] = states[cells[piece]]
-                log_joint[piece] = self.components[k].log_likelihood(rows)
-            table[cells] += shares[k] * softmax(log_joint)
-        return table.reshape(shape)
 
     def most_probable(self, evidence: Codes) -> Assignment:
         found = super().most_probable(evidence)
@@ -250,6 +236,58 @@ class DiscreteMixture(Mixture):
             largest = int(np.diff(cliques.start).max())
         return DiscreteComponent(Plan(cliques, largest, self._blocks, steps, weights, self._first))
 
+    def _pruned(
+        self, ask: Callable[..., Floats], evidence: Codes, targets: Indices | None
+    ) -> Floats:
+        """`ask(model, evidence, targets)`, of only the ancestors of those where they are few."""
+        if targets is None or len(evidence) < FEWEST_TO_PRUNE or not len(targets):
+            return ask(self, evidence, targets)
+        wanted = np.append(np.flatnonzero(evidence != MISSING), targets).astype(np.int32)
+        questions = []
+        for k in range(len(self.component_weights)):
+            if self.block_of is None:
+                steps = network_steps(self.counts, self.steps[k], wanted)
+            else:
+                steps = patchwork_steps(self._blocks, self.steps, wanted)
+            if steps.shape[1] > MOST_KEPT * len(evidence):
+                return ask(self, evidence, targets)
+            kept, counts, steps = cut_out(self.counts, steps)
+            choices = (
+                (np.ones(1),) if self.block_of is None else (self.weights, self.block_of[kept])
+            )
+            part = DiscreteMixture(counts, self.pseudocount, steps, *choices)
+            questions.append((part, evidence[kept], np.searchsorted(kept, targets).astype("i4")))
+        scores = np.array([part.log_likelihood(given[None]) for part, given, _ in questions])
+        shares = shares_of(scores + self._log_weights[:, None])[:, 0]
+        terms = (shares[k] * ask(*questions[k]) for k in np.flatnonzero(shares > NEGLIGIBLE))
+        return sum(terms, start=np.zeros(()))
+
+    def _marginals(self, evidence: Codes, targets: Indices | None) -> Floats:
+        probabilities: Floats = self._posterior(evidence[None])[0]
+        (observed,) = np.nonzero(evidence != MISSING)
+        probabilities[np.repeat(evidence != MISSING, self.n_states)] = 0.0
+        probabilities[self._first[observed] + evidence[observed]] = 1.0
+        return probabilities if targets is None else probabilities[runs(self._first, targets)[0]]
+
+    def _joint(self, evidence: Codes, targets: Indices) -> Floats:
+        """Each cell is one more row of evidence, scored by the components that still count."""
+        shape = self.n_states[targets].tolist()
+        shares = self.responsibilities(evidence[None])[:, 0]
+        (live,) = np.nonzero(shares > NEGLIGIBLE)
+        _check_joint(targets, shape, len(live) * self.steps.size // len(shares))
+        states = np.indices(shape, np.uint8).reshape(len(shape), math.prod(shape)).T
+        known = evidence[targets]
+        (cells,) = np.nonzero(((states == known) | (known == MISSING)).all(axis=1))
+        table = np.zeros(len(states))
+        for k in live.tolist():
+            log_joint = np.empty(len(cells))
+            for piece in self.pieces(len(cells), len(evidence) // 8):
+                rows = np.tile(evidence, (len(cells[piece]), 1))
+                rows[:, targets] = states[cells[piece]]
+                log_joint[piece] = self.components[k].log_likelihood(rows)
+            table[cells] += shares[k] * softmax(log_joint)
+        return table.reshape(shape)
+
     def _posterior(self, rows: Codes, first_row: int | None = None) -> Floats:
         """(rows, all states), where only the states of unobserved variables mean anything."""
         if self._is_small(rows) and self.pseudocount >= _SMOOTH:
@@ -295,10 +333,3 @@ def _check_joint(targets: Indices, shape: list[int], steps_a_cell: int) -> None:
             f"{most:,} cells and {MAX_JOINT_TARGETS} targets; take fewer targets, "
             "or use sample or most_probable"
         )
-
-
-def _runs(start: Offsets, chosen: Indices) -> tuple[Offsets, Offsets]:
-    """The indices in the chosen runs, one run after another, and where each run then begins."""
-    lengths = start[chosen + 1] - start[chosen]
-    packed = offsets(lengths)
-    return np.arange(packed[-1]) + np.repeat(start[chosen] - packed[:-1], lengths), packed

@@ -43,6 +43,13 @@ def offsets(sizes: Array) -> Offsets:
     return start
 
 
+def runs(start: Offsets, chosen: Indices) -> tuple[Offsets, Offsets]:
+    """The indices in the chosen runs, one run after another, and where each run then begins."""
+    lengths = start[chosen + 1] - start[chosen]
+    packed = offsets(lengths)
+    return np.arange(packed[-1]) + np.repeat(start[chosen] - packed[:-1], lengths), packed
+
+
 def lay_out(n_states: Indices, scopes: Indices, most_cells: int = MAX_FAMILY_CELLS) -> Offsets:
     """The `start` of tables with these scopes."""
     sizes = np.ones(len(scopes))  # In floats, which cannot wrap around.
