@@ -104,6 +104,7 @@ def test_a_wild_reading_is_bounded_and_reported(model, http, table):
     assert filled.m1.item() == 3000
     assert abs(filled.m0.item()) < 10 < abs(model.impute(row, robust=False).m0.item())
 
+    assert model.anomalies(row).attrs["bounded"] == reported
     surprise = model.anomalies(row).iloc[0]
     assert surprise.drop("m1").max() < 10 < surprise["m1"]
     reply = http.post(f"/v1/models/{model.id}/anomalies", json={"rows": [{"m1": 3000}]})
@@ -130,6 +131,10 @@ def test_the_back_test_says_who_wins(client, model, table):
     assert set(result.scores.index) == {"model", "independent", "tree", "ridge", "interpolation"}
     assert result.scores.rmse["model"] < 0.4 * result.scores.rmse["independent"]
     assert "interpolation in time in" not in result.summary
+
+    flipped = model.evaluate(table[300:].assign(m0=-table.m0, m1=-table.m1))
+    assert "log-likelihood is below" in flipped.summary
+    assert "log-likelihood" not in result.summary
 
     hours = np.arange(400)[:, None]
     noise = np.random.default_rng(0).normal(0, 0.01, (400, 6))

@@ -41,7 +41,7 @@ def evaluate(model: Model, rows: Array, seed: int) -> Evaluation:
         raise InvalidInputError("evaluate needs rows with at least one observed value")
     if not discrete:
         scores = backtest(model, rows, seed)
-        return Evaluation(scores, f"{_summary(scores, _ERRORS)} {_coverage(scores)}")
+        return Evaluation(scores, f"{_summary(scores, _ERRORS)} {_spread(scores)}")
     scored = {"model": model.distribution, **model.baselines}
     scores = {name: _discrete_scores(each, rows, seed) for name, each in scored.items()}
     return Evaluation(scores, _summary(scores, _FITS))
@@ -74,8 +74,12 @@ def _count_right(distribution: Distribution, rows: Codes, hidden: Bools, scores:
     return int((distribution.impute(shown).rows == rows)[hidden].sum())
 
 
-def _coverage(scores: Scores) -> str:
-    return f"Its {LEVEL:.0%} intervals hold {scores['model']['coverage']:.0%} of the hidden values."
+def _spread(scores: Scores) -> str:
+    own = scores["model"]
+    held = f"Its {LEVEL:.0%} intervals hold {own['coverage']:.0%} of the hidden values."
+    if own["log_likelihood"] < scores.get("independent", own)["log_likelihood"] - _TIE:
+        return f"{held} Its log-likelihood is below that of independent columns."
+    return held
 
 
 def _summary(scores: Scores, signs: Mapping[str, int]) -> str:

@@ -13,6 +13,7 @@ from arbormix.errors import InvalidInputError
 from arbormix.methods import Options, RandomEdges, Skeleton
 from arbormix.variables import Domain, Variables
 from arbormix_worker.learn.continuous.finishing import finish
+from arbormix_worker.learn.continuous.search import MOST_LOADINGS
 from arbormix_worker.learn.learned import Learned, fit_one
 from arbormix_worker.models.distribution import Distribution
 from arbormix_worker.models.model import Model
@@ -50,6 +51,8 @@ def estimate_memory(header: DatasetHeader, method: Options) -> int:
     if isinstance(method, RandomEdges):
         n_neighbours = method.n_pairs(n_variables) // n_variables
     data = cells * (26 if header.kind == "continuous" else 2)
+    if header.kind == "continuous" and method.method in ("auto", "factor_tree"):
+        data += 45 * min(cells, MOST_LOADINGS)
     return data + n_variables * (400 + 20 * n_trees + 80 * n_neighbours)
 
 

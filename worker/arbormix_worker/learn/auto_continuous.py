@@ -93,7 +93,7 @@ def _choose(
     if search.scores and (
         search.noiseless or search.rank(search.scores[search.best]) < search.rank(rival.score)
     ):
-        whole = fitter_of(runner, sample, found, tree, most, trials)
+        whole = fitter_of(runner, sample, found, tree, most, trials, search.noiseless)
         learned = learn_settings(runner, whole, training, search.best, tree)
         chosen = {"method": "factor_tree"} | {name: learned.info[name] for name in Settings._fields}
     else:

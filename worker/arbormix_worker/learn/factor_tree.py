@@ -29,12 +29,13 @@ def learn(runner: Runner, sample: Sample, options: FactorTree) -> Learned:
     most = max(options.factors or 0, most_factors(sample))
     counts = [options.factors] if options.factors else factor_counts(most)
     settings, training, trials = Settings(counts[0], 0.6, 0.01, forest=True), None, None
+    noiseless = False
     if sides := split(sample, options.seed):
         trials = runner.submit(trials_of, sample, sides, tree, options.seed)
         training = fitter_of(runner, sides.training, found, tree, most, trials)
         search = Search(runner, training, trials, counts, default_budget(sample))
         with runner.step(0.6, "trying factors"):
             search.run(ridge=False)
-        settings = search.best
-    whole = fitter_of(runner, sample, found, tree, most, trials)
+        settings, noiseless = search.best, search.noiseless
+    whole = fitter_of(runner, sample, found, tree, most, trials, noiseless)
     return learn_settings(runner, whole, training, settings, tree)

@@ -8,7 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from arbormix_worker.learn.continuous.candidates import find_spectrum, fit_factors
-from arbormix_worker.learn.continuous.screening import list_screened, load_screened
+from arbormix_worker.learn.continuous.screening import (
+    NOISELESS_RANGES,
+    RANGES,
+    list_screened,
+    load_screened,
+)
 from arbormix_worker.learn.continuous.trials import FEW, Score, Trials
 from arbormix_worker.learn.holdout import Split
 from arbormix_worker.learn.learned import Learned
@@ -53,6 +58,7 @@ class Fitter(NamedTuple):
     sample: Sample
     spectrum: Pending[Spectrum]
     pairs: Pending[Pairs] | None
+    ranges: float
 
 
 def fitter_of(
@@ -62,10 +68,14 @@ def fitter_of(
     tree: Pending[Structure],
     most: int,
     trials: Pending[Trials] | None,
+    noiseless: bool = False,
 ) -> Fitter:
     wide = sample.scan_seconds > _FULL_SCAN_SECONDS
     pairs = runner.submit(candidates, found) if wide else None
-    return Fitter(sample, runner.submit(_spectrum, sample, tree, most, trials), pairs)
+    ranges = NOISELESS_RANGES if noiseless else RANGES
+    return Fitter(
+        sample, runner.submit(_spectrum, sample, tree, most, trials, ranges), pairs, ranges
+    )
 
 
 @dataclass
@@ -129,7 +139,7 @@ class Search:
         new = [each for each in dict.fromkeys(offered) if each not in self.scores]
         new = new[:most][: self.budget - len(self.scores)]
         if new:
-            sample, *shared = self.fitter
+            sample, *shared, _ = self.fitter
             with self.runner.step(len(new) / self.budget):
                 scores = self.runner.map(
                     _scores, new, _candidate_seconds(sample), *shared, self.trials
@@ -157,7 +167,7 @@ def learn_settings(
     distribution = runner.submit(fit_factors, whole.spectrum, settings, whole.pairs)
     rehearsal = training and runner.submit(fit_factors, training.spectrum, settings, training.pairs)
     n_factors = min(settings.factors, runner.result(runner.submit(_rank, whole.spectrum)))
-    ignored = runner.result(runner.submit(list_screened, whole.sample))
+    ignored = runner.result(runner.submit(list_screened, whole.sample, whole.ranges))
     info = settings._replace(factors=n_factors)._asdict() | {"ignored": ignored}
     return Learned(distribution, tree, info, rehearsal)
 
@@ -172,9 +182,11 @@ def _candidate_seconds(sample: Sample) -> float:
     )
 
 
-def _spectrum(sample: Sample, tree: Structure, most: int, trials: Trials | None) -> Spectrum:
+def _spectrum(
+    sample: Sample, tree: Structure, most: int, trials: Trials | None, ranges: float
+) -> Spectrum:
     reach = np.inf if trials is None or trials.loose else REACH
-    return find_spectrum(load_screened(sample), tree, most, reach).cross_fitted()
+    return find_spectrum(load_screened(sample, ranges), tree, most, reach).cross_fitted()
 
 
 def _is_noiseless(spectrum: Spectrum, trials: Trials, exact: Settings) -> bool:
