@@ -17,7 +17,7 @@ from scipy.optimize import linear_sum_assignment
 
 from arbormix_worker.exchange.archive import read_archive
 from benchmarks import tables
-from benchmarks.learning import job_seconds, show
+from benchmarks.learning import answer, job_seconds, show
 from benchmarks.measuring import fresh_service
 from benchmarks.networks import random_network, read_bif, tree_mixture
 from benchmarks.wide import mean_divergence
@@ -105,8 +105,12 @@ def partition(client, _):
 def speed(client, _):
     small = tree_mixture(50, 3, 0).sample(1000, 0)
     print(f"auto, 50 x 1,000: {job_seconds(client, small, 'auto', 3):.2f} s (target about 1)")
-    seconds = job_seconds(client, tables.random_tree(100_000), "auto")
-    show("auto, 100,000 binary x 512", seconds, yardstick(100_000), "target 3 G")
+    dataset = client.upload(tables.random_tree(100_000))
+    with timed() as times:
+        model = client.learn(dataset)
+        answer(model)
+    print(f"auto, 100,000 binary x 512: {times.cpu:.1f} CPU-s, {choice(model)}")
+    show("auto, 100,000 binary x 512", times.wall, yardstick(100_000), "target 3 G")
 
 
 def main():

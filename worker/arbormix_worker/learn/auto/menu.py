@@ -40,7 +40,7 @@ _FADING = 2000
 """Past this many variables, networks are averaged block by block rather than whole."""
 
 _VERY_WIDE = 30_000
-"""Past this many variables, a committee has one run, as a second is not worth its time."""
+"""Past this many variables, averaging whole models is not worth its time."""
 
 _MOST_SECONDS = 20.0
 _MOST_CELLS = 40_000_000
@@ -89,7 +89,9 @@ def suits(options: Options, sample: Sample) -> bool:
             return n_variables > 2 and n_rows >= _ROWS_A_COMPONENT * options.components
         case Patchwork():
             return n_variables > 2 * options.block_size
-        case Skeleton() | Treewidth():
+        case Skeleton():
+            return 2 < n_variables <= _VERY_WIDE
+        case Treewidth():
             return n_variables > 2
     return True
 

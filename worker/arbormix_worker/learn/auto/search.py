@@ -1,7 +1,7 @@
 """The order of trials: one candidate of each method, then variations on those that do well."""
 
-from collections.abc import Collection, Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, partial
 
 from arbormix.methods import Auto, ChowLiu, Options
 from arbormix_worker.learn.auto.menu import (
@@ -38,26 +38,29 @@ def _search(runner: Runner, parts: Split, options: Auto, seconds: float) -> Pend
     sample = parts.training
     with runner.step(sample.scan_seconds / seconds, "scanning pairs"):
         found = scan_pairs(runner, sample, SHARED_SCAN)
-    trials: dict[Options, Trial] = {}
+    # Only variations wait for results, so one opener's serial steps overlap the next one's.
+    trials: dict[Options, Pending[Trial]] = {}
+    merit = cache(lambda candidate: runner.result(trials[candidate]).merit())
     while len(trials) != options.budget:
-        proposals = _proposals(sample, trials, thorough=options.budget is not None)
+        proposals = _proposals(sample, trials, merit, thorough=options.budget is not None)
         fresh = (one for one in proposals if _allowed(one, trials, sample, options))
         if (candidate := next(fresh, None)) is None:
             break
         seeded = candidate.model_copy(update={"seed": options.seed})
         with runner.step(rough_seconds(candidate, sample) / seconds, f"trying {candidate.method}"):
             trials[candidate] = try_candidate(runner, parts, found, seeded, options.pseudocount)
-    return runner.submit(list, tuple(trials.values()))
+    return runner.submit(list, list(trials.values()))
 
 
-def _proposals(sample: Sample, trials: dict[Options, Trial], thorough: bool) -> Iterator[Options]:
+def _proposals(
+    sample: Sample, tried: Collection[Options], merit: Callable[[Options], float], thorough: bool
+) -> Iterator[Options]:
     """Candidates, the most promising first. Unless `thorough`, only those that might win."""
     yield from openers(sample)
-    merits = {candidate: trial.merit() for candidate, trial in trials.items()}
-    ranked, tree = sorted(merits, key=lambda candidate: -merits[candidate]), merits[ChowLiu()]
+    ranked, tree = sorted(tried, key=merit, reverse=True), merit(ChowLiu())
     leaders: dict[str, Options] = {}
     for candidate in ranked:
-        if merits[candidate] - tree > CONTENDING * (merits[ranked[0]] - tree):
+        if merit(candidate) - tree > CONTENDING * (merit(ranked[0]) - tree):
             leaders.setdefault(candidate.method, candidate)
     for candidate in [*leaders.values(), *(ranked if thorough else ())]:
         yield from variations(candidate)

@@ -65,12 +65,12 @@ def describe(options: Options) -> dict[str, Any]:
 
 def try_candidate(
     runner: Runner, parts: Split, found: Pending[Found], candidate: Options, given: float | None
-) -> Trial:
+) -> Pending[Trial]:
     """`found` is the shared scan of the training rows; `given` is the user's pseudocount."""
     if given is not None:
         candidate = candidate.model_copy(update={"pseudocount": given})
     model = _learn(runner, parts.training, found, candidate)
-    return runner.result(runner.submit(_judge, candidate, model, parts.held_out, given))
+    return runner.submit(_judge, candidate, model, parts.held_out, given)
 
 
 def _learn(
