@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
 
+from arbormix.errors import InvalidInputError
 from arbormix_worker.learn.learned import evenly
 from arbormix_worker.models.fit import fit_distribution
+from arbormix_worker.models.gaussian.factors import Settings, Spectrum
 from arbormix_worker.models.structure import Structure
+from arbormix_worker.pairs.forests import NO_EDGES, orient
 from arbormix_worker.table import Table
 from tests.gaussian.reference import covariance_of, random_forest, with_gaps
 
@@ -66,3 +70,27 @@ def test_a_component_does_not_collapse_onto_its_rows():
     ensemble = evenly([forest])._replace(row_factors=[(np.arange(100) < 3) * 1.0])
     fitted = fit_distribution(Table(rows.T.copy(), None), ensemble, pseudocount=1)
     assert_allclose(covariance_of(fitted).diagonal(), rows.var(axis=0) / 4, rtol=0.05)
+
+
+@pytest.mark.parametrize("rank", [8, 40])
+def test_cross_validated_variances_are_those_of_refitting_ridge(rank):
+    rng, penalty = np.random.default_rng(0), 0.05
+    rows = rng.normal(size=(23, rank)) @ rng.normal(size=(rank, 40))
+    rows, hidden = (rows - rows.mean(axis=0)) / rows.std(axis=0), np.arange(40) >= 30
+    spectrum = Spectrum.of(Table(rows.T.copy(), None), 23, None, np.inf)
+    settings = Settings(23, 1.0, penalty, forest=False)
+    model = spectrum.fit(settings, spectrum.residuals(settings), orient(NO_EDGES, 40))
+    errors = []
+    for run in np.array_split(np.arange(23), 5):
+        rest = np.delete(rows, run, axis=0)
+        ridge = Ridge(alpha=23 * penalty).fit(rest[:, ~hidden], rest[:, hidden])
+        errors.append(ridge.predict(rows[run][:, ~hidden]) - rows[run][:, hidden])
+    _, variance = model.cross_validated.moments(np.where(hidden, np.nan, rows[:1]))
+    expected = (np.mean(np.vstack(errors) ** 2, axis=0) + penalty) / (1 + penalty)
+    np.testing.assert_allclose(variance[0, hidden], expected, rtol=1e-4)
+
+    arrays = model.to_arrays()
+    model.check_arrays(arrays, 40, None)
+    np.testing.assert_array_equal(model.from_arrays(arrays).folds, model.folds)
+    with pytest.raises(InvalidInputError, match="fold"):
+        model.check_arrays(arrays | {"folds": 9 * model.folds}, 40, None)

@@ -52,15 +52,37 @@ def test_flows_given_injections_keep_up_with_ridge(client):
     assert error(client.learn(past, "chow_liu").impute(shown), future, shown) > 3 * ridge
 
 
-def test_large_injections_count_for_more_when_rows_are_few(client):
+@pytest.fixture(scope="module")
+def wide(client):
+    """200 injections, of which a tenth are large, and 400 flows. The model sees 100 rows."""
     rng = np.random.default_rng(0)
     injections = rng.normal(size=(130, 200)) * np.where(np.arange(200) % 10, 1, 100)
     grid = pd.DataFrame(np.hstack([injections, injections @ rng.normal(size=(200, 400))]))
     grid = grid.rename(columns=str)
+    return grid, client.learn(grid[:100])
+
+
+def test_large_injections_count_for_more_when_rows_are_few(wide):
+    grid, model = wide
     shown = grid[100:].iloc[:, :200].reindex(columns=grid.columns)
-    found = error(client.learn(grid[:100]).impute(shown), grid[100:], shown)
+    found = error(model.impute(shown), grid[100:], shown)
     # Ridge on standard scores leaves over half of the flows' spread.
     assert found < 0.2 * grid.iloc[:, 200:].std().mean()
+
+
+def test_many_readings_that_say_little_leave_intervals_wide(wide):
+    grid, model = wide
+    small, flows = (
+        grid[100:].iloc[:, :200].loc[:, np.arange(200) % 10 > 0],
+        grid[100:].iloc[:, 200:],
+    )
+
+    def held(**options):
+        lower, upper = (end[flows.columns] for end in model.intervals(small, **options))
+        return ((lower <= flows) & (flows <= upper)).mean(axis=None)
+
+    assert held(calibrated=False) < 0.6
+    assert 0.8 < held() < 0.98
 
 
 @pytest.mark.parametrize("share", [0.2, 0.7])

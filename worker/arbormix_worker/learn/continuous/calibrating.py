@@ -34,6 +34,11 @@ def calibrate(model: Continuous, trials: Trials, shares: Sequence[float] = SHARE
     return Calibration(*map(np.array, measured))
 
 
+def stand_in(rehearsal: Continuous, final: Continuous) -> Continuous:
+    """The rehearsal with the kind of variances that the final model's intervals will have."""
+    return rehearsal if final.cross_validated is final else rehearsal.cross_validated
+
+
 def _measure(model: Continuous, trials: Trials, share: float) -> tuple[Floats, ...]:
     """One line of a `Calibration`."""
     singles, sums, shares = [], [], []

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from arbormix.methods import Options
-from arbormix_worker.learn.continuous.calibrating import calibrate
+from arbormix_worker.learn.continuous.calibrating import calibrate, stand_in
 from arbormix_worker.learn.continuous.ridge import fit_ridge
 from arbormix_worker.learn.continuous.screening import load_screened
 from arbormix_worker.learn.continuous.trials import Trials
@@ -52,10 +52,8 @@ def _measured(
         rehearsal = rehearsal or _refit(core, sides.training, options)
         n_components = len(rehearsal.weights) if isinstance(rehearsal, GaussianMixture) else 1
         trials = Trials.of(load_screened(sample), sides, tree, options.seed, n_components)
-        guard, calibration = (
-            guard.loosened() if trials.loose else guard,
-            calibrate(rehearsal, trials),
-        )
+        guard = guard.loosened() if trials.loose else guard
+        calibration = calibrate(rehearsal if sample.ranked else stand_in(rehearsal, core), trials)
     ranks = Ranks.of(load_table(unranked)) if sample.ranked else None
     return MeasuredModel(core, guard, calibration, ranks, topology)
 

@@ -8,6 +8,7 @@ import numpy as np
 from arbormix.errors import InvalidInputError
 from arbormix_worker.arrays import Array, Indices
 from arbormix_worker.models.gaussian.calibration import LEVELS
+from arbormix_worker.models.gaussian.folds import N_FOLDS
 
 Forms = Mapping[str, tuple[Any, tuple[int | None, ...]]]
 """Each array's type and shape, with None for an axis of any length."""
@@ -41,7 +42,9 @@ def check_mixture(arrays: Mapping[str, Array], n_variables: int, n_states: Indic
         **dict.fromkeys(("means", "slope", "noise"), (np.float64, each)),
         **dict.fromkeys(("parents", "order"), (np.int32, each)),
     }
-    check_forms(arrays, forms)
+    check_forms({name: array for name, array in arrays.items() if name != "folds"}, forms)
+    if "folds" in arrays:
+        _check_folds(arrays["folds"], arrays["loadings"].shape[2])
     weights, parents, order = arrays["weights"], arrays["parents"], arrays["order"]
     require((weights >= 0).all() and abs(weights.sum() - 1) < 1e-9, "weights must sum to 1")
     require(arrays["scale"].min() > 0 and arrays["noise"].min() > 0, "a variance is not positive")
@@ -52,6 +55,12 @@ def check_mixture(arrays: Mapping[str, Array], n_variables: int, n_states: Indic
     turn = np.argsort(order)
     in_order = (np.take_along_axis(turn, parents, axis=1) > turn) | (parents < 0)
     require(in_order.all(), "a parent comes before its child")
+
+
+def _check_folds(folds: Array, n_factors: int) -> None:
+    check_forms({"folds": folds}, {"folds": (np.float64, (None, None, 1 + n_factors))})
+    small = 0 < len(folds) <= N_FOLDS and 0 < folds.shape[1] <= folds.shape[2]
+    require(small and np.linalg.norm(folds, 2, axis=(1, 2)).max() < 1 + 1e-9, "a fold is too large")
 
 
 def check_calibration(arrays: Mapping[str, Array], n_variables: int) -> None:

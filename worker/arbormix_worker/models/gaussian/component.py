@@ -17,6 +17,7 @@ from scipy import sparse
 from arbormix_worker.arrays import Array, Bools, Floats
 from arbormix_worker.compiled import lean
 from arbormix_worker.models.gaussian.feedback import Feedback
+from arbormix_worker.models.gaussian.folds import left_out_errors
 from arbormix_worker.models.gaussian.forest import Forest
 
 _FARTHEST = 1e100
@@ -33,12 +34,16 @@ class _Pattern(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class GaussianComponent:
-    """x = mean + scale · (loadings · f + e), with f standard normal and e from the forest."""
+    """x = mean + scale · (loadings · f + e), with f standard normal and e from the forest.
+
+    With `folds`, the factors' part of each posterior variance is found by cross-validation.
+    """
 
     mean: Floats
     scale: Floats
     forest: Forest
     loadings: Array
+    folds: Floats | None = None
 
     def standardised(self, rows: Floats) -> Floats:
         """(variables, rows), in units of `scale` about the mean."""
@@ -53,8 +58,9 @@ class GaussianComponent:
         factors = np.empty((self.loadings.shape[1], len(rows)))
         for pattern in self._infer(values, factors):
             if added is not None:
-                spread = pattern.feedback.variances(pattern.feedback.gains)
-                added[np.ix_(pattern.hidden, pattern.rows)] = spread[:, None]
+                spread = self._spread(pattern.feedback, pattern.feedback.gains)
+                squares = np.einsum("kn,kn->n", spread, spread)
+                added[np.ix_(pattern.hidden, pattern.rows)] = squares[:, None]
         common = self._subtract(factors, values)
         _, _, mean, variance = self.forest.propagate(values)
         mean += common
@@ -102,7 +108,7 @@ class GaussianComponent:
         covariance: Floats = unknown @ self.forest.solve(hidden, unknown.T.toarray())
         if self._has_factors:
             feedback = self._feedback(hidden)
-            spread = feedback.spread(unknown @ feedback.gains)
+            spread = self._spread(feedback, unknown @ feedback.gains)
             covariance += spread.T @ spread
         return (covariance + covariance.T) / 2
 
@@ -151,6 +157,10 @@ class GaussianComponent:
             return Feedback(self._loadings, np.eye(self.loadings.shape[1]))
         coupling = self._coupling[hidden]
         return Feedback.of(self._factor_precision, coupling, self.forest.solve(hidden, coupling))
+
+    def _spread(self, feedback: Feedback, lines: Floats) -> Floats:
+        spread = feedback.spread(lines)
+        return spread if self.folds is None else left_out_errors(self.folds, feedback) @ spread
 
     def _infer(self, values: Floats, factors: Floats) -> Iterator[_Pattern]:
         """Write the factors' posterior means, and give each pattern of gaps on the way."""

@@ -27,6 +27,11 @@ class Continuous(Distribution):
     def sums(self, weights: Floats, rows: Floats) -> tuple[Floats, Floats]:
         """(rows, sums): posterior means and variances of `weights @ x`. The rows' gaps agree."""
 
+    @property
+    def cross_validated(self) -> "Continuous":
+        """The same means, with variances from cross-validation where the model allows it."""
+        return self
+
     def joints(self, targets: Indices, evidence: Floats) -> tuple[Floats, list[JointMoments]]:
         """The posterior as a mixture of normals: their weights, and the targets' moments."""
         joint = self.joint(targets, evidence)

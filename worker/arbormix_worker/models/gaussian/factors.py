@@ -9,6 +9,7 @@ from scipy.linalg import eigh, qr
 
 from arbormix_worker.arrays import Bools, Floats
 from arbormix_worker.models.gaussian.fit import Units, fit_links, measure_units, row_weights
+from arbormix_worker.models.gaussian.folds import N_FOLDS, fold_roots
 from arbormix_worker.models.gaussian.messages import Links
 from arbormix_worker.models.gaussian.mixture import GaussianMixture
 from arbormix_worker.models.structure import Structure
@@ -18,7 +19,7 @@ LEAST_NOISE = 1e-8
 """Keeps the factors' precision within what float64 can factorise, at a million variables."""
 
 _MOST_TILTED_NOISE = 0.3
-_FOLDS = 5
+_FEWEST_FOLDED_ROWS = 2 * N_FOLDS
 _EXACT_SIZE = 1024
 
 
@@ -79,14 +80,14 @@ class Spectrum:
         """Also find, for each run of rows, the axes of the other rows."""
         weighted = self.coordinates * np.sqrt(self.weights)
         whole = weighted @ weighted.T
-        rests = (whole - part @ part.T for part in np.array_split(weighted, _FOLDS, axis=1))
+        rests = (whole - part @ part.T for part in np.array_split(weighted, N_FOLDS, axis=1))
         return replace(self, unseen=tuple(_leading(rest, 1e-13 * whole.trace()) for rest in rests))
 
     def residuals(self, settings: Settings) -> Floats:
         """What the factors leave: of unseen rows, for a forest after `cross_fitted`."""
         k, taken = settings.factors, 1 - np.sqrt(1 - settings.share)
         if self.unseen and settings.forest:
-            runs = zip(self.unseen, np.array_split(self.coordinates, _FOLDS, axis=1), strict=True)
+            runs = zip(self.unseen, np.array_split(self.coordinates, N_FOLDS, axis=1), strict=True)
             explained = np.hstack([axes[:, :k] @ (axes[:, :k].T @ run) for axes, run in runs])
         else:
             explained = self.coordinates[:k]
@@ -109,7 +110,18 @@ class Spectrum:
         inflation = (variances.sum() + left[varies].sum()) / varies.sum() if varies.any() else 1
         scale = np.where(varies, scale / np.sqrt(inflation), scale)
         stacked = Links(*(part[None] for part in links))
-        return GaussianMixture(np.ones(1), centre[None], scale, stacked, loadings[None])
+        return GaussianMixture(
+            np.ones(1), centre[None], scale, stacked, loadings[None], folds=self._folds(settings)
+        )
+
+    def _folds(self, settings: Settings) -> Floats | None:
+        """Only for ridge regression on a wide table, whose factors must span the rows."""
+        n_variables, n_rows = self.values.shape
+        if settings.forest or not (self.rank and _FEWEST_FOLDED_ROWS <= n_rows <= n_variables):
+            return None
+        taken = self.coordinates[: settings.factors]
+        spanned = np.vdot(taken, taken) > (1 - 1e-6) * np.vdot(self.values, self.values)
+        return fold_roots(taken, self.weights) if spanned else None
 
     def _noise(self, settings: Settings) -> Floats:
         _, scale, varies = self.units

@@ -78,7 +78,7 @@ class MeasuredModel(Distribution):
         self, rows: Floats, level: float, *, robust: bool = True, calibrated: bool = True
     ) -> Intervals:
         trusted, wild = self.bound(rows, robust)
-        mean, variance = self.core.moments(self.scores(trusted))
+        mean, variance = self._core_for(calibrated).moments(self.scores(trusted))
         reach = normal_reach(level)
         if calibrated and self.calibration:
             reach = self.calibration.reach_of(level, np.isnan(rows).mean(axis=1))[:, None]
@@ -93,7 +93,7 @@ class MeasuredModel(Distribution):
         """Calibration holds only if wild readings are cut. As terms, they count as read."""
         (trusted,), (wild,) = self.bound(evidence[None], calibrated)
         if self.ranks is None:
-            mean, sd, *ends = self.core.total(weights, trusted, level)
+            mean, sd, *ends = self._core_for(calibrated).total(weights, trusted, level)
         else:
             mean, sd, *ends = self._drawn_total(weights, trusted, level)
         cut, gaps = float(weights[wild] @ (evidence - trusted)[wild]), np.isnan(evidence)
@@ -179,6 +179,10 @@ class MeasuredModel(Distribution):
         for name, part in parts.items():
             checks.require(name in check_of, f"it has the unknown part {name[:40]!r}")
             check_of[name](part, n_variables)
+
+    def _core_for(self, calibrated: bool) -> Continuous:
+        """Under ranks, totals come from the model's own draws, so intervals keep to it too."""
+        return self.core.cross_validated if calibrated and self.ranks is None else self.core
 
     def _values(self, scores: Floats) -> Floats:
         return self.ranks.values(scores) if self.ranks else scores

@@ -1,7 +1,7 @@
 """Mixtures of Gaussian forests, each with its own latent factors."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -26,7 +26,8 @@ _Answer = Callable[[GaussianComponent, Floats], tuple[Floats, Floats]]
 class GaussianMixture(Mixture, Continuous):
     """The arrays of `links`, `means` and `loadings` have a first axis for the components.
 
-    `row_factors` are those of the `Ensemble` that was fitted. They are not stored.
+    `row_factors` are those of the `Ensemble` that was fitted. They are not stored. A single
+    component may have `folds`, which count only if `uses_folds`.
     """
 
     layout: ClassVar[str] = "gaussian"
@@ -37,16 +38,20 @@ class GaussianMixture(Mixture, Continuous):
     links: Links
     loadings: Array
     row_factors: Sequence[Floats | None] | None = None
+    folds: Floats | None = None
+    uses_folds: bool = False
 
     def to_arrays(self) -> dict[str, Array]:
-        names = "weights", "means", "scale", "loadings"
-        return {name: getattr(self, name) for name in names} | self.links._asdict()
+        names = "weights", "means", "scale", "loadings", "folds"
+        own = {name: array for name in names if (array := getattr(self, name)) is not None}
+        return own | self.links._asdict()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         plain = {name: np.require(array, requirements="CW") for name, array in arrays.items()}
         links = Links(*(plain[name] for name in Links._fields))
-        return cls(plain["weights"], plain["means"], plain["scale"], links, plain["loadings"])
+        parts = plain["weights"], plain["means"], plain["scale"], links, plain["loadings"]
+        return cls(*parts, folds=plain.get("folds"))
 
     @classmethod
     def check_arrays(
@@ -57,10 +62,15 @@ class GaussianMixture(Mixture, Continuous):
     @cached_property
     def components(self) -> Sequence[GaussianComponent]:
         forests = (Forest(Links(*parts)) for parts in zip(*self.links, strict=True))
+        folds = self.folds if self.uses_folds else None
         return [
-            GaussianComponent(mean, self.scale, forest, loadings)
+            GaussianComponent(mean, self.scale, forest, loadings, folds)
             for mean, forest, loadings in zip(self.means, forests, self.loadings, strict=True)
         ]
+
+    @cached_property
+    def cross_validated(self) -> Continuous:
+        return self if self.folds is None else replace(self, uses_folds=True)
 
     @property
     def component_weights(self) -> Floats:
