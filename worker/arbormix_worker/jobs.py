@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from arbormix.errors import InvalidInputError
-from arbormix.methods import Options, RandomEdges, Skeleton
+from arbormix.methods import Auto, Committee, Options, Patchwork, RandomEdges, Skeleton, Treewidth
 from arbormix.variables import Domain, Variables
 from arbormix_worker.learn.continuous.finishing import finish
 from arbormix_worker.learn.continuous.search import MOST_LOADINGS
@@ -47,7 +47,8 @@ def estimate_memory(header: DatasetHeader, method: Options) -> int:
     """Roughly the most bytes that one worker holds."""
     n_variables, cells = header.n_variables, header.n_variables * header.n_rows
     n_trees = (getattr(method, "trees", None) or 1) * (getattr(method, "components", None) or 1)
-    n_neighbours = min(getattr(method, "neighbours", 0), n_variables)
+    built_in = 16 if isinstance(method, Auto | Committee | Patchwork | Treewidth) else 0
+    n_neighbours = min(getattr(method, "neighbours", built_in), n_variables)
     if isinstance(method, RandomEdges):
         n_neighbours = method.n_pairs(n_variables) // n_variables
     data = cells * (26 if header.kind == "continuous" else 2)

@@ -53,8 +53,8 @@ def list_choices(table: Table, candidates: Indices, variables: range, limits: Li
 
 def join_choices(parts: Sequence[Choices]) -> Choices:
     lengths = np.concatenate([[0], *(np.diff(part.first) for part in parts)])
-    masks, scores = (np.concatenate([part[field] for part in parts]) for field in (1, 2))
-    return Choices(np.cumsum(lengths), masks, scores)
+    masks = np.concatenate([part.masks for part in parts])
+    return Choices(np.cumsum(lengths), masks, np.concatenate([part.scores for part in parts]))
 
 
 @lean_inlined

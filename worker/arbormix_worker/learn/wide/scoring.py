@@ -66,8 +66,8 @@ def list_rows(table: Table, needed: Bools) -> Rows:
     # Pages that no entry reaches are never touched, and so cost no memory.
     room = np.count_nonzero(needed) * len(kept) + 1
     entries = np.empty(room, np.uint32), np.empty(room, np.uint8)
-    weights = counts[kept].astype(np.int32), int(counts.sum()), unit
-    rows = Rows(first, *entries, n_levels, table.n_states, *weights, _LOG_GAMMA)
+    own, total = counts[kept].astype(np.int32), int(counts.sum())
+    rows = Rows(first, *entries, n_levels, table.n_states, own, total, unit, _LOG_GAMMA)
     _list_rows(table.values, kept, needed, np.empty(256, np.int64), rows)
     return rows
 
