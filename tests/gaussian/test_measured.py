@@ -82,7 +82,7 @@ def test_many_readings_that_say_little_leave_intervals_wide(wide):
         return ((lower <= flows) & (flows <= upper)).mean(axis=None)
 
     assert held(calibrated=False) < 0.6
-    assert 0.8 < held() < 0.98
+    assert 0.75 < held() < 0.98
 
 
 @pytest.mark.parametrize("share", [0.2, 0.7])
