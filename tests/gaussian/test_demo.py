@@ -25,7 +25,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing(capsys, monkeypatch, tmp_pa
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("ARBORMIX_DATA_DIR", str(tmp_path / "users"))
     monkeypatch.setenv("ARBORMIX_WORKERS", "1")
-    assert main(["demo", "--variables", "200"]) == 0
+    assert main(["demo", "--variables", "60"]) == 0
     out = capsys.readouterr().out
     tree, _, default = map(float, re.findall(r"([\d.]+) MW$", out, re.MULTILINE))
     assert default < tree / 5

@@ -43,7 +43,7 @@ def backtest(model: Model, rows: Floats, seed: int) -> dict[str, dict[str, float
     """A fifth of the readings are hidden: scattered, and then in outages of consecutive rows."""
     rng, n_groups = np.random.default_rng(seed), min(_GROUPS, rows.shape[1])
     # Variables with readings are dealt out first, so that every group has some if it can.
-    order = np.lexsort((rng.random(rows.shape[1]), np.isnan(rows).all(axis=0)))
+    order = np.argsort(np.isnan(rows).all(axis=0) + rng.random(len(rows.T)))
     groups = np.argsort(order) % n_groups
     n_live = min(n_groups, int((~np.isnan(rows)).any(axis=0).sum()))
     scattered = _Hiding(rng.integers(0, n_live, len(rows)), groups)

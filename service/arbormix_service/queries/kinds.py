@@ -183,7 +183,7 @@ class Total(OnEvidence):
     def pieces(self, model: Model, given: Given) -> Iterator[Message]:
         own, evidence = model.distribution, given.evidence()
         total = own.total(given.weights(), evidence, self.level, calibrated=self.calibrated)
-        wild = own.wild_readings(evidence[None])[:, 1] if self.calibrated else []
+        wild = own.wild_readings(evidence[None])[:, 1].tolist() if self.calibrated else []
         yield total._asdict() | {"bounded": model.variables.names.take(wild).tolist()}
 
     def present(self, coder: Coder, reply: Message) -> Document:

@@ -33,7 +33,8 @@ def finish(
     """The model with its guard and calibration, and the ridge baseline, side by side."""
     tree = learned.tree or runner.submit(_first_structure, learned.distribution)
     parts = learned.distribution, learned.rehearsal, learned.topology
-    model = runner.submit(_measured, sample, tree, options, *parts)
+    noiseless = learned.info.get("noiseless", False)
+    model = runner.submit(_measured, sample, tree, options, noiseless, *parts)
     return model, runner.submit(fit_ridge, replace(sample, ranked=False), tree, options.seed)
 
 
@@ -41,12 +42,13 @@ def _measured(
     sample: Sample,
     tree: Structure,
     options: Options,
+    noiseless: bool,
     core: Continuous,
     rehearsal: Continuous | None,
     topology: Topology | None,
 ) -> MeasuredModel:
     unranked = replace(sample, ranked=False)
-    table, calibration = load_screened(unranked), None
+    table, calibration = load_screened(unranked, noiseless), None
     guard = Guard.of(table, fit_gaussian(table, evenly([tree])))
     if sides := split(sample, options.seed):
         rehearsal = rehearsal or _refit(core, sides.training, options)

@@ -3,17 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arbormix_worker.learn.continuous.candidates import find_spectrum, fit_factors
-from arbormix_worker.learn.continuous.screening import (
-    NOISELESS_RANGES,
-    RANGES,
-    list_screened,
-    load_screened,
-)
+from arbormix_worker.learn.continuous.screening import list_screened, load_screened
 from arbormix_worker.learn.continuous.trials import FEW, Score, Trials
 from arbormix_worker.learn.holdout import Split
 from arbormix_worker.learn.learned import Learned
@@ -58,7 +53,7 @@ class Fitter(NamedTuple):
     sample: Sample
     spectrum: Pending[Spectrum]
     pairs: Pending[Pairs] | None
-    ranges: float
+    noiseless: bool
 
 
 def fitter_of(
@@ -72,9 +67,8 @@ def fitter_of(
 ) -> Fitter:
     wide = sample.scan_seconds > _FULL_SCAN_SECONDS
     pairs = runner.submit(candidates, found) if wide else None
-    ranges = NOISELESS_RANGES if noiseless else RANGES
     return Fitter(
-        sample, runner.submit(_spectrum, sample, tree, most, trials, ranges), pairs, ranges
+        sample, runner.submit(_spectrum, sample, tree, most, trials, noiseless), pairs, noiseless
     )
 
 
@@ -131,7 +125,8 @@ class Search:
         for name, values in (axes | {"share": SHARES} if settings.forest else axes).items():
             at = values.index(getattr(settings, name))
             for value in values[max(0, at - 1) : at + 2]:
-                yield Settings(**settings._asdict() | {name: value})
+                changed: dict[str, Any] = {name: value}
+                yield settings._replace(**changed)
         yield settings._replace(forest=True)
 
     def _try(self, offered: Iterable[Settings], most: int | None = None) -> bool:
@@ -167,8 +162,11 @@ def learn_settings(
     distribution = runner.submit(fit_factors, whole.spectrum, settings, whole.pairs)
     rehearsal = training and runner.submit(fit_factors, training.spectrum, settings, training.pairs)
     n_factors = min(settings.factors, runner.result(runner.submit(_rank, whole.spectrum)))
-    ignored = runner.result(runner.submit(list_screened, whole.sample, whole.ranges))
-    info = settings._replace(factors=n_factors)._asdict() | {"ignored": ignored}
+    ignored = runner.result(runner.submit(list_screened, whole.sample, whole.noiseless))
+    info = settings._replace(factors=n_factors)._asdict() | {
+        "noiseless": whole.noiseless,
+        "ignored": ignored,
+    }
     return Learned(distribution, tree, info, rehearsal)
 
 
@@ -183,10 +181,10 @@ def _candidate_seconds(sample: Sample) -> float:
 
 
 def _spectrum(
-    sample: Sample, tree: Structure, most: int, trials: Trials | None, ranges: float
+    sample: Sample, tree: Structure, most: int, trials: Trials | None, noiseless: bool
 ) -> Spectrum:
     reach = np.inf if trials is None or trials.loose else REACH
-    return find_spectrum(load_screened(sample, ranges), tree, most, reach).cross_fitted()
+    return find_spectrum(load_screened(sample, noiseless), tree, most, reach).cross_fitted()
 
 
 def _is_noiseless(spectrum: Spectrum, trials: Trials, exact: Settings) -> bool:
@@ -195,7 +193,7 @@ def _is_noiseless(spectrum: Spectrum, trials: Trials, exact: Settings) -> bool:
     Such a table comes from a simulation or an estimator. Noise would be a hedge against gaps in
     random places, and would spoil the exact answer to its main question: effects given causes.
     """
-    n_distinct = np.count_nonzero(spectrum.units.varies & (trials.tree.links.noise[0] > 1e-8))
+    n_distinct = int(np.sum(spectrum.units.varies & (trials.tree.links.noise[0] > 1e-8)))
     if 2 * spectrum.rank > min(n_distinct, len(spectrum.weights)):
         return False
     errors = trials.errors(fit_factors(spectrum, exact, None), trials.masks(FEW))

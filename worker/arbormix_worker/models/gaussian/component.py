@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from arbormix_worker.arrays import Array, Bools, Floats
+from arbormix_worker.arrays import Array, Bools, Floats, Offsets
 from arbormix_worker.compiled import lean
 from arbormix_worker.models.gaussian.feedback import Feedback
 from arbormix_worker.models.gaussian.folds import left_out_errors
@@ -27,7 +27,7 @@ _TILE = 16
 
 
 class _Pattern(NamedTuple):
-    rows: list[int]
+    rows: Offsets
     hidden: Bools
     feedback: Feedback
 
@@ -48,7 +48,7 @@ class GaussianComponent:
     def standardised(self, rows: Floats) -> Floats:
         """(variables, rows), in units of `scale` about the mean."""
         values = np.empty(rows.shape[::-1])
-        _standardise(np.require(rows, np.float64, "CW"), self.mean, self.scale, values)
+        _standardise(np.require(rows, np.float64, ["C", "W"]), self.mean, self.scale, values)
         return values
 
     def moments(self, rows: Floats, *, variances: bool = True) -> tuple[Floats, Floats]:
@@ -60,7 +60,7 @@ class GaussianComponent:
             if added is not None:
                 spread = self._spread(pattern.feedback, pattern.feedback.gains)
                 squares = np.einsum("kn,kn->n", spread, spread)
-                added[np.ix_(pattern.hidden, pattern.rows)] = squares[:, None]
+                added[np.ix_(np.flatnonzero(pattern.hidden), pattern.rows)] = squares[:, None]
         common = self._subtract(factors, values)
         _, _, mean, variance = self.forest.propagate(values)
         mean += common
@@ -90,7 +90,7 @@ class GaussianComponent:
             seen = ~pattern.hidden
             through_gaps = self.forest.precision[seen][:, pattern.hidden] @ pattern.feedback.gains
             leverage = pattern.feedback.variances(self._coupling[seen] - through_gaps)
-            lost[np.ix_(seen, pattern.rows)] = leverage[:, None]
+            lost[np.ix_(np.flatnonzero(seen), pattern.rows)] = leverage[:, None]
         self._subtract(factors, values)
         precision, potential = self.forest.cavities(values)
         variance = 1 / np.maximum(precision - lost, 1e-15 * precision)
@@ -174,7 +174,7 @@ class GaussianComponent:
         for rows in alike.values():
             feedback = self._feedback(gaps[rows[0]])
             factors[:, rows] = feedback.mean(potential[:, rows])
-            yield _Pattern(rows, gaps[rows[0]], feedback)
+            yield _Pattern(np.array(rows), gaps[rows[0]], feedback)
 
     def _subtract(self, factors: Floats, values: Floats) -> Floats | float:
         """Take the factors' part out of `values`, and give it."""

@@ -109,7 +109,7 @@ class Spectrum:
         _, left = fit_links(residuals, self.weights, plain, links, self._noise(settings))
         inflation = (variances.sum() + left[varies].sum()) / varies.sum() if varies.any() else 1
         scale = np.where(varies, scale / np.sqrt(inflation), scale)
-        stacked = Links(*(part[None] for part in links))
+        stacked = Links._make(part[None] for part in links)
         return GaussianMixture(
             np.ones(1), centre[None], scale, stacked, loadings[None], folds=self._folds(settings)
         )

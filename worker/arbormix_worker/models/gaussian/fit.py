@@ -43,7 +43,7 @@ class Shared(NamedTuple):
 def row_weights(table: Table) -> Floats:
     """They sum to 1."""
     weights = np.ones(table.n_rows) if table.weights is None else table.weights
-    return weights / weights.sum()
+    return weights / float(weights.sum())
 
 
 def measure_units(table: Table) -> Units:

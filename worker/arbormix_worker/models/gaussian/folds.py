@@ -24,7 +24,7 @@ def fold_roots(coordinates: Floats, weights: Floats) -> Floats:
     columns = np.vstack([np.ones(len(weights)), coordinates]).T * np.sqrt(weights)[:, None]
     basis, triangle = np.linalg.qr(columns)
     runs = np.array_split(basis * np.sign(triangle.diagonal()), N_FOLDS)
-    roots = [np.linalg.qr(run, mode="r") for run in runs]
+    roots = [np.linalg.qr(run).R for run in runs]
     folds = np.zeros((N_FOLDS, len(roots[0]), columns.shape[1]))
     for fold, root in zip(folds, roots, strict=True):
         fold[: len(root), : root.shape[1]] = root

@@ -215,7 +215,7 @@ def _split(arrays: Mapping[str, Array]) -> dict[str, dict[str, Array]]:
     parts: defaultdict[str, dict[str, Array]] = defaultdict(dict)
     for path, array in arrays.items():
         part, _, name = path.partition("-")
-        parts[part][name] = np.require(array, requirements="CW")
+        parts[part][name] = np.require(array, requirements=["C", "W"])
     return dict(parts)
 
 

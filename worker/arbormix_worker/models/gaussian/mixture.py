@@ -48,7 +48,7 @@ class GaussianMixture(Mixture, Continuous):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        plain = {name: np.require(array, requirements="CW") for name, array in arrays.items()}
+        plain = {name: np.require(array, requirements=["C", "W"]) for name, array in arrays.items()}
         links = Links(*(plain[name] for name in Links._fields))
         parts = plain["weights"], plain["means"], plain["scale"], links, plain["loadings"]
         return cls(*parts, folds=plain.get("folds"))
@@ -117,7 +117,7 @@ class GaussianMixture(Mixture, Continuous):
         (live,) = np.nonzero(shares > NEGLIGIBLE)
         return shares[live], [
             JointMoments(part.mode(evidence)[targets], part.covariance(lines, np.isnan(evidence)))
-            for part in (self.components[k] for k in live)
+            for part in (self.components[k] for k in live.tolist())
         ]
 
     def impute(self, rows: Floats, *, robust: bool = True) -> Filled:

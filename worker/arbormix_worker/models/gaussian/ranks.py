@@ -32,7 +32,7 @@ class Ranks(NamedTuple):
     @classmethod
     def of(cls, table: Table) -> Self:
         weights = np.ones(table.n_rows) if table.weights is None else table.weights
-        grid = np.linspace(1, -1, _N_KNOTS) * ndtri(0.5 / max(2, np.count_nonzero(weights)))
+        grid = np.linspace(1, -1, _N_KNOTS) * ndtri(0.5 / max(2, int(np.count_nonzero(weights))))
         knots, levels = np.zeros((table.n_variables, _N_KNOTS)), ndtr(grid)
         for column, own in zip(table.values, knots, strict=True):
             order = np.argsort(column)
@@ -46,7 +46,7 @@ class Ranks(NamedTuple):
     def scores(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each value's score, and the logarithm of the score's derivative; 0 in the gaps."""
         scores, log_slopes = np.empty(rows.shape[::-1]), np.zeros(rows.shape[::-1])
-        _score(self, np.require(rows.T, np.float64, "CW"), scores, log_slopes)
+        _score(self, np.require(rows.T, np.float64, ["C", "W"]), scores, log_slopes)
         return scores.T, log_slopes.T
 
     def values(self, scores: Floats) -> Floats:
