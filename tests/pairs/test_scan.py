@@ -7,6 +7,7 @@ from scipy.stats import chi2
 from arbormix_worker.pairs.blocks import block_of
 from arbormix_worker.pairs.forests import Edges, orient, spanning_forest
 from arbormix_worker.pairs.merging import collect, empty_share, floors_of, merge, summarise
+from arbormix_worker.pairs.products import as_columns, as_rows, rough_error, rough_products
 from arbormix_worker.pairs.scan import Tile, scan_tile
 from arbormix_worker.pairs.sieve import Wanted
 from arbormix_worker.table import Table
@@ -126,3 +127,16 @@ def test_forest_is_kruskals_under_ties_and_orients_children_first(seed):
     spanning, place = orient(forest, 50, span=True).parents[1:, 0], np.argsort(elimination)
     assert (spanning >= 0).all()
     assert (place[1:] < place[spanning]).all()
+
+
+@pytest.mark.parametrize("length", [1, 2, 7, 512, 5001])
+def test_rough_products_keep_within_their_error(length):
+    rng = np.random.default_rng(length)
+    vectors = np.vstack(
+        [rng.normal(size=(40, length)), np.ones((1, length)), -np.eye(2, length)[:1]]
+    )
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    chosen = rng.permutation(len(vectors)).astype(np.int32)
+    found = rough_products(as_rows(vectors, chosen[:-1]), as_columns(vectors, chosen))
+    expected = vectors[chosen[:-1]] @ vectors[chosen].T
+    np.testing.assert_allclose(found[:41, :42], expected, rtol=0, atol=rough_error(length))

@@ -18,3 +18,9 @@ Words = NDArray[np.uint64]
 # each integer type and constant that it is called with, and checks signed indices for wrap-around.
 signed = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uint32)
+
+
+def aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
+    """Zeros that start a cache line, so that no vector straddles two."""
+    padded = np.zeros(size + 64, dtype)
+    return padded[-padded.ctypes.data % 64 // padded.itemsize :][:size]

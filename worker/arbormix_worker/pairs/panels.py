@@ -4,7 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Array, Bools, Indices, Offsets, Words, signed, unsigned
+from arbormix_worker.arrays import (
+    Array,
+    Bools,
+    Indices,
+    Offsets,
+    Words,
+    aligned_zeros,
+    signed,
+    unsigned,
+)
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.pairs.bounds import (
     BOUND_ERROR,
@@ -66,8 +75,8 @@ def make_panels(data: Counted, variables: Indices) -> Panels:
         variables,
         first_slot,
         np.logical_or.reduceat(data.has_gaps[variables], starts),
-        _aligned_zeros(first_slot[-1] * slot_words, np.uint64).reshape(-1, slot_words),
-        _aligned_zeros(first_slot[-1] * LANES, np.int32),
+        aligned_zeros(first_slot[-1] * slot_words, np.uint64).reshape(-1, slot_words),
+        aligned_zeros(first_slot[-1] * LANES, np.int32),
     )
     _fill_panels(data, panels, np.empty(LANES, np.int64))
     return panels
@@ -75,18 +84,12 @@ def make_panels(data: Counted, variables: Indices) -> Panels:
 
 def make_scratch(most_states: int) -> Scratch:
     margins, gappy_margins, shares, bounds, need = (
-        _aligned_zeros(size * LANES, np.float32)
+        aligned_zeros(size * LANES, np.float32)
         for size in (2 * most_states, 2 * most_states, 4, 1, 1)
     )
-    digits, hits = _aligned_zeros(8 * VECTOR_WORDS, np.uint64), np.empty(LANES // 64, np.uint64)
-    counts = _aligned_zeros((most_states + 1) * most_states * LANES, np.int32)
+    digits, hits = aligned_zeros(8 * VECTOR_WORDS, np.uint64), np.empty(LANES // 64, np.uint64)
+    counts = aligned_zeros((most_states + 1) * most_states * LANES, np.int32)
     return Scratch(digits, counts, margins, gappy_margins, shares, bounds, need, hits)
-
-
-def _aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
-    """Zeros that start a cache line, so that no vector straddles two."""
-    padded = np.zeros(size + 64, dtype)
-    return padded[-padded.ctypes.data % 64 // padded.itemsize :][:size]
 
 
 @lean

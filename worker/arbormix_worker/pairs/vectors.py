@@ -70,6 +70,15 @@ def to_scores(context: Any, builder: Any, signature: Any, counts: Any) -> Any:
     return builder.sitofp(counts, context.get_value_type(_SCORES))
 
 
+@primitive(lambda left, right: _COUNTS)
+def dot_halves(context: Any, builder: Any, signature: Any, left: Any, right: Any) -> Any:
+    """Read each lane as two 16-bit integers, and give their dot product: one step on x86."""
+    halves, wholes = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
+    terms = builder.mul(*(builder.sext(builder.bitcast(v, halves), wholes) for v in (left, right)))
+    picks = (left.type(list(range(half, 2 * WIDTH, 2))) for half in (0, 1))
+    return builder.add(*(builder.shuffle_vector(terms, terms, pick) for pick in picks))
+
+
 @primitive(lambda left, right: types.uint64)
 def lanes_at_least(context: Any, builder: Any, signature: Any, left: Any, right: Any) -> Any:
     """A bit for each lane in which left >= right."""
