@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import tables
-from benchmarks.measuring import PeakMemory, fresh_service, seconds_of
+from benchmarks.measuring import PeakMemory, fresh_service, median_seconds, seconds_of
 from benchmarks.yardstick import yardstick
 
 
@@ -67,6 +67,17 @@ def wide(client, _):
     show("chow_liu, 10% missing", seconds, unit, f"{seconds / one:.1f} times without, target 4")
     seconds = job_seconds(client, tables.random_tree(100_000, n_states=3), "chow_liu")
     show("chow_liu, three states", seconds, unit, "target 1 G")
+
+
+def treewidth(client, _):
+    job_seconds(client, tables.random_tree(20_000), "treewidth", width=3)
+    unit, table = yardstick(100_000), tables.random_tree(100_000)
+    dataset = client.upload(table)
+    seconds = seconds_of(lambda: answer(client.learn(dataset, "treewidth", width=3)))
+    show("treewidth, width 3, 100,000 binary", seconds, unit, "target 3 G")
+    model, evidence = client.models()[-1], dict(enumerate(table[0, :50_000].tolist()))
+    seconds = median_seconds(lambda: model.marginals(evidence), 5)
+    show("all marginals on it, half observed", seconds, unit, "target 0.04 G")
 
 
 def continuous(client, _):
@@ -137,7 +148,7 @@ def _from_file(client, make, target, trees):
         print(f"  {name:<30}{seconds_of(query):8.2f} s", flush=True)
 
 
-PARTS = [wide, tall, shapes, continuous, peer, million, huge_continuous]
+PARTS = [wide, treewidth, tall, shapes, continuous, peer, million, huge_continuous]
 
 
 def main():
