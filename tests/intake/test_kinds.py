@@ -67,6 +67,13 @@ def test_binary_and_genotype_tables_share_their_states(read, top, states):
     assert [domain.states for domain in stored.variables.domains] == [states]
 
 
+def test_a_boolean_column_has_both_states_even_if_it_shows_one(read):
+    frame = pd.DataFrame({"off": False, "on": True, "both": [True, False], "sky": ["a", "b"]})
+    for stored in (read(frame), read(frame.to_csv(index=False))):
+        assert {repr(stored.domain(name).states) for name in frame.columns[:3]} == {"(False, True)"}
+        assert stored.columns == frame.to_dict("list")
+
+
 def test_constant_and_empty_columns_keep_their_place(read):
     stored = read("a,b,c,d\nx,7,,1\ny,7,,NA\nx,7,,5\n")
     assert stored.variables.n_states.tolist() == [2, 1, 1, 2]

@@ -92,6 +92,8 @@ class Codebook:
         values = [sheet.cells.words.value(cell) for cell in distinct[: MAX_STATES + 1].tolist()]
         if (at := self.declared.list_of[variable]) >= 0:
             states = self.declared.lists[at] or [0]
+        elif set(map(type, values)) == {bool}:
+            states = [False, True]
         else:
             if sheet.textual and any(isinstance(value, str) for value in values):
                 values = list(map(str, values))
