@@ -55,6 +55,15 @@ def test_a_bad_job_is_refused_with_its_cause(client, http, dataset, options, cau
         client.submit(dataset, **options)
 
 
+def test_a_job_is_read_as_json_whatever_its_media_type(client, http, dataset):
+    as_curl = {"Content-Type": "application/x-www-form-urlencoded"}
+    body = f'{{"dataset": "{dataset.id}", "method": "chow_liu"}}'
+    reply = http.post("/v1/jobs", content=body, headers=as_curl)
+    assert client.job(reply.json()["id"]).result().method == "chow_liu"
+    for broken in (b"dataset=x", b"\xff", b"[" * 10_000):
+        assert http.post("/v1/jobs", content=broken, headers=as_curl).status_code == 422
+
+
 def test_a_bad_option_is_found_before_the_table_is_uploaded(client):
     n_datasets = len(client.datasets())
     with pytest.raises(arbormix.InvalidInputError):

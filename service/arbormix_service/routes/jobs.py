@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query
 from fastapi.sse import EventSourceResponse
 from pydantic import Field, RootModel, create_model, model_validator
+from pydantic_core import from_json
 
 from arbormix.methods import Options
 from arbormix.schemas import METHODS, JobRecord, Page, parse_method
@@ -33,7 +34,9 @@ class JobRequest(RootModel[Any]):
 
     @model_validator(mode="before")
     @classmethod
-    def _default_to_auto(cls, body: Any) -> Any:
+    def _read(cls, body: Any) -> Any:
+        if isinstance(body, bytes):  # FastAPI leaves it so if, as with `curl -d`, it is not typed.
+            body = from_json(body)
         return {"method": "auto", **body} if isinstance(body, dict) else body
 
 
