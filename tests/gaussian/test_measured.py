@@ -166,6 +166,15 @@ def test_the_back_test_says_who_wins(client, model, table):
     assert "interpolation in time in rmse" in summary
 
 
+def test_the_back_test_names_a_row_in_which_exact_copies_part(client):
+    table = meters(300, 6).assign(twin=lambda table: table.m0)
+    model, future = client.learn(table[:200], "chow_liu"), table[200:].copy()
+    assert "median" not in model.evaluate(future).summary
+    future.loc[237, "twin"] += 1
+    median = np.median(model.log_likelihood(future))
+    assert f"the median is {median:.6g}, and row 37," in model.evaluate(future).summary
+
+
 def test_ranks_keep_solar_output_within_its_bounds(client):
     rng = np.random.default_rng(0)
     sun = rng.normal(size=(400, 1)) + rng.normal(0, 0.2, (400, 4))

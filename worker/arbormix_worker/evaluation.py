@@ -16,6 +16,9 @@ HIDDEN_SHARE = 0.1
 
 _CELLS_AT_ONCE = 1 << 22
 _TIE = 1e-9
+_SKEW = 1.0
+"""Nats a variable by which the mean log-likelihood may lie below the median without a remark."""
+
 _BASELINES = {
     "independent": "independent columns",
     "tree": "a single tree",
@@ -41,7 +44,8 @@ def evaluate(model: Model, rows: Array, seed: int) -> Evaluation:
         raise InvalidInputError("evaluate needs rows with at least one observed value")
     if not discrete:
         scores = backtest(model, rows, seed)
-        return Evaluation(scores, f"{_summary(scores, _ERRORS)} {_spread(scores)}")
+        remarks = _summary(scores, _ERRORS), _spread(scores), *_outliers(model.distribution, rows)
+        return Evaluation(scores, " ".join(remarks))
     scored = {"model": model.distribution, **model.baselines}
     scores = {name: _discrete_scores(each, rows, seed) for name, each in scored.items()}
     return Evaluation(scores, _summary(scores, _FITS))
@@ -82,6 +86,17 @@ def _spread(scores: Scores) -> str:
     return held
 
 
+def _outliers(distribution: Distribution, rows: Floats) -> Iterator[str]:
+    """One row in which exact copies part, or a constant moves, can outweigh all the others."""
+    each_row = distribution.log_likelihood(rows)
+    median, worst = np.median(each_row), each_row.argmin()
+    if each_row.mean() < median - _SKEW * rows.shape[1]:
+        yield (
+            f"The worst rows decide the mean log-likelihood: the median is {median:.6g}, and row "
+            f"{worst}, counting from 0, has {each_row[worst]:.6g}; anomalies shows why."
+        )
+
+
 def _summary(scores: Scores, signs: Mapping[str, int]) -> str:
     """`signs` has the measures to compare: 1 if higher is better, and -1 if lower is."""
     own = scores["model"]
@@ -98,4 +113,6 @@ def _summary(scores: Scores, signs: Mapping[str, int]) -> str:
     ]
     if losses:
         return f"A baseline wins on these rows: {'; '.join(losses)}."
-    return f"On these rows the model is at least as good as {' and '.join(baselines)}."
+    *most, last = baselines
+    beaten = f"{', '.join(most)} and {last}" if most else last
+    return f"On these rows the model is at least as good as {beaten}."
