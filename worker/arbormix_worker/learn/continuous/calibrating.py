@@ -28,9 +28,12 @@ _CERTAIN = 1e-4
 """Copies are known to within this share of their spread, and say nothing of other variables."""
 
 
-def calibrate(model: Continuous, trials: Trials, shares: Sequence[float] = SHARES) -> Calibration:
-    """`model` must not have seen the rows of `trials`."""
-    measured = zip(*(_measure(model, trials, share) for share in shares), strict=True)
+def calibrate(
+    model: Continuous, trials: Trials, shares: Sequence[float] = SHARES, *, alike: bool = False
+) -> Calibration:
+    """`model` must not have seen the rows of `trials`. `alike` is as in `Trials.shown`."""
+    alike = alike or len(trials.scale) > _NARROW
+    measured = zip(*(_measure(model, trials, share, alike) for share in shares), strict=True)
     return Calibration(*map(np.array, measured))
 
 
@@ -39,11 +42,11 @@ def stand_in(rehearsal: Continuous, final: Continuous) -> Continuous:
     return rehearsal if final.cross_validated is final else rehearsal.cross_validated
 
 
-def _measure(model: Continuous, trials: Trials, share: float) -> tuple[Floats, ...]:
+def _measure(model: Continuous, trials: Trials, share: float, alike: bool) -> tuple[Floats, ...]:
     """One line of a `Calibration`."""
     singles, sums, shares = [], [], []
     for hidden in trials.masks(share):
-        rows = trials.shown(hidden, alike=len(hidden) > _NARROW)
+        rows = trials.shown(hidden, alike=alike)
         mean, variance = model.moments(rows)
         errors, sd = trials.truth[:, hidden] - mean[:, hidden], np.sqrt(variance[:, hidden])
         singles.append(errors / np.where(sd > _CERTAIN * trials.scale[hidden], sd, np.nan))
