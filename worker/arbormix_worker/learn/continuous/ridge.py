@@ -30,7 +30,9 @@ def fit_ridge(sample: Sample, tree: Structure, seed: int) -> MeasuredModel:
     if sides := split(sample, seed):
         ridge, rehearsal, trials = _tune(table, sides, tree, ridge, seed)
     final = fit_factors(find_spectrum(table, tree, ridge.factors), ridge, None)
-    calibration = calibrate(stand_in(rehearsal, final), trials, [FEW], alike=True) if sides else None
+    if not sides:
+        return MeasuredModel(final)
+    calibration = calibrate(stand_in(rehearsal, final), trials, [FEW], alike=True)
     return MeasuredModel(final, calibration=calibration)
 
 
