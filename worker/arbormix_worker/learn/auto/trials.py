@@ -13,13 +13,12 @@ from arbormix_worker.learn.em import find_mixture
 from arbormix_worker.learn.forest import pruned
 from arbormix_worker.learn.holdout import Split, held_out_log_likelihood
 from arbormix_worker.learn.learned import even_mixture, fit, fit_one
-from arbormix_worker.learn.skeleton import skeleton_trees
+from arbormix_worker.learn.skeleton import dependent, skeleton_trees
 from arbormix_worker.learn.wide.limits import limits_for
 from arbormix_worker.models.discrete.mixture import DiscreteMixture
 from arbormix_worker.models.distribution import Distribution
 from arbormix_worker.models.structure import Structure
-from arbormix_worker.pairs.sieve import Found, Wanted, critical_weights
-from arbormix_worker.tasks.loading import load_scorer
+from arbormix_worker.pairs.sieve import Found, Wanted
 from arbormix_worker.tasks.runner import Pending, Runner
 from arbormix_worker.tasks.sample import Sample
 
@@ -88,7 +87,6 @@ def _learn(
             ensemble = patchwork.patchwork(runner, sample, found, options)
             return runner.submit(fit, sample, ensemble, options)
         case Skeleton():
-            found = runner.submit(_significant, sample, found, options.alpha)
             structures = skeleton_trees(runner, sample, found, options)
         case Treewidth():
             limits = limits_for(sample.n_variables, options.width, options.trees)
@@ -108,10 +106,8 @@ def _tree(sample: Sample, found: Found, options: Options) -> Structure:
 
 
 def _significant(sample: Sample, found: Found, alpha: float) -> Found:
-    """Only the neighbours that pass a test of independence."""
-    n_seen, (first, second, weight) = load_scorer(sample).n_seen, found.neighbours
-    critical = critical_weights(alpha, int(n_seen.max()))[n_seen[first], n_seen[second]]
-    return found._replace(neighbours=found.neighbours.take(weight > critical))
+    """The whole forest, and only the neighbours that pass a test of independence."""
+    return found._replace(neighbours=dependent(sample, found, alpha).neighbours)
 
 
 def _judge(
