@@ -24,3 +24,8 @@ def aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
     """Zeros that start a cache line, so that no vector straddles two."""
     padded = np.zeros(size + 64, dtype)
     return padded[-padded.ctypes.data % 64 // padded.itemsize :][:size]
+
+
+def plain(array: Array, dtype: type[np.generic] | None = None) -> Array:
+    """`array`, writable and in C order: any other would have the kernels compiled again."""
+    return np.require(array, dtype, ["C", "W"])

@@ -8,9 +8,9 @@ from scipy.sparse.csgraph import connected_components
 
 from arbormix.errors import InvalidInputError, LimitError
 from arbormix.variables import MAX_STATES
-from arbormix_worker.arrays import Array, Indices
+from arbormix_worker.arrays import Array, Indices, plain
 from arbormix_worker.models.discrete.cliques import MAX_WIDTH, triangulate
-from arbormix_worker.models.discrete.tables import Tables, lay_out, plain
+from arbormix_worker.models.discrete.tables import Tables, lay_out
 
 _FORMS: dict[str, tuple[object, int]] = {
     "n_states": (np.int32, 1),

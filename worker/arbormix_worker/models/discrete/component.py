@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arbormix_worker.arrays import Codes, Floats
+from arbormix_worker.arrays import Codes, Floats, plain
 from arbormix_worker.models.discrete.collect import log_evidence
 from arbormix_worker.models.discrete.distribute import explain
 from arbormix_worker.models.discrete.draw import Draws, draw
 from arbormix_worker.models.discrete.lookup import transposed
 from arbormix_worker.models.discrete.plan import Plan, allocate
-from arbormix_worker.models.discrete.tables import plain
 
 _UNWANTED = np.empty((0, 0))
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from arbormix.variables import MISSING
-from arbormix_worker.arrays import Array, Codes, Floats, Indices
+from arbormix_worker.arrays import Array, Codes, Floats, Indices, plain
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.discrete.mixture import DiscreteMixture
-from arbormix_worker.models.discrete.tables import Tables, lay_out, plain
+from arbormix_worker.models.discrete.tables import Tables, lay_out
 from arbormix_worker.models.structure import Ensemble, Structure
 from arbormix_worker.table import Table
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arbormix_worker.arrays import Array, Codes, Floats, Indices, Offsets
+from arbormix_worker.arrays import Array, Codes, Floats, Indices, Offsets, plain
 from arbormix_worker.compiled import lean, lean_inlined
-from arbormix_worker.models.discrete.tables import Tables, plain
+from arbormix_worker.models.discrete.tables import Tables
 
 _MOST_MERGED = 256
 _BAND = 8

@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from arbormix.errors import InvalidInputError, LimitError
 from arbormix.variables import MISSING
-from arbormix_worker.arrays import Array, Bools, Codes, Floats, Indices, Offsets
+from arbormix_worker.arrays import Array, Bools, Codes, Floats, Indices, Offsets, plain
 from arbormix_worker.models.discrete.blocks import Blocks, find_blocks
 from arbormix_worker.models.discrete.checks import check_mixture
 from arbormix_worker.models.discrete.cliques import triangulate
@@ -26,7 +26,6 @@ from arbormix_worker.models.discrete.tables import (
     measure_information,
     normalise,
     offsets,
-    plain,
     runs,
 )
 from arbormix_worker.models.distribution import Assignment, EdgeList, Filled

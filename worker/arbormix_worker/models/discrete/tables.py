@@ -31,11 +31,6 @@ class Tables(NamedTuple):
         return bool(self.scopes.shape[1] == 2)
 
 
-def plain(array: Array) -> Array:
-    """`array`, writable and in C order: any other would have the kernels compiled again."""
-    return np.require(array, requirements=["C", "W"])
-
-
 def offsets(sizes: Array) -> Offsets:
     """Where each of consecutive runs begins, and where the last ends."""
     start = np.zeros(len(sizes) + 1, np.int64)

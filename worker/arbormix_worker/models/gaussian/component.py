@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from arbormix_worker.arrays import Array, Bools, Floats, Offsets
+from arbormix_worker.arrays import Array, Bools, Floats, Offsets, plain
 from arbormix_worker.compiled import lean
 from arbormix_worker.models.gaussian.feedback import Feedback
 from arbormix_worker.models.gaussian.folds import left_out_errors
@@ -48,7 +48,7 @@ class GaussianComponent:
     def standardised(self, rows: Floats) -> Floats:
         """(variables, rows), in units of `scale` about the mean."""
         values = np.empty(rows.shape[::-1])
-        _standardise(np.require(rows, np.float64, ["C", "W"]), self.mean, self.scale, values)
+        _standardise(plain(rows, np.float64), self.mean, self.scale, values)
         return values
 
     def moments(self, rows: Floats, *, variances: bool = True) -> tuple[Floats, Floats]:

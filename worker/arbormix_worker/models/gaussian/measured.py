@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from arbormix_worker.arrays import Array, Bools, Floats, Indices
+from arbormix_worker.arrays import Array, Bools, Floats, Indices, plain
 from arbormix_worker.models.distribution import (
     Assignment,
     Distribution,
@@ -215,7 +215,7 @@ def _split(arrays: Mapping[str, Array]) -> dict[str, dict[str, Array]]:
     parts: defaultdict[str, dict[str, Array]] = defaultdict(dict)
     for path, array in arrays.items():
         part, _, name = path.partition("-")
-        parts[part][name] = np.require(array, requirements=["C", "W"])
+        parts[part][name] = plain(array)
     return dict(parts)
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from arbormix_worker.arrays import Array, Bools, Floats, Indices
+from arbormix_worker.arrays import Array, Bools, Floats, Indices, plain
 from arbormix_worker.models.distribution import EdgeList, Filled, JointMoments, Moments
 from arbormix_worker.models.gaussian.checks import check_mixture
 from arbormix_worker.models.gaussian.component import GaussianComponent
@@ -48,10 +48,10 @@ class GaussianMixture(Mixture, Continuous):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        plain = {name: np.require(array, requirements=["C", "W"]) for name, array in arrays.items()}
-        links = Links(*(plain[name] for name in Links._fields))
-        parts = plain["weights"], plain["means"], plain["scale"], links, plain["loadings"]
-        return cls(*parts, folds=plain.get("folds"))
+        own = {name: plain(array) for name, array in arrays.items()}
+        links = Links(*(own[name] for name in Links._fields))
+        parts = own["weights"], own["means"], own["scale"], links, own["loadings"]
+        return cls(*parts, folds=own.get("folds"))
 
     @classmethod
     def check_arrays(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 from scipy.special import factorial, ndtr, ndtri
 
-from arbormix_worker.arrays import Floats, Indices
+from arbormix_worker.arrays import Floats, Indices, plain
 from arbormix_worker.compiled import lean, lean_inlined
 from arbormix_worker.models.distribution import JointMoments
 from arbormix_worker.table import Table
@@ -46,7 +46,7 @@ class Ranks(NamedTuple):
     def scores(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each value's score, and the logarithm of the score's derivative; 0 in the gaps."""
         scores, log_slopes = np.empty(rows.shape[::-1]), np.zeros(rows.shape[::-1])
-        _score(self, np.require(rows.T, np.float64, ["C", "W"]), scores, log_slopes)
+        _score(self, plain(rows.T, np.float64), scores, log_slopes)
         return scores.T, log_slopes.T
 
     def values(self, scores: Floats) -> Floats:
