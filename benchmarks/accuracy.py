@@ -18,7 +18,7 @@ from scipy.optimize import linear_sum_assignment
 from arbormix_worker.exchange.archive import read_archive
 from benchmarks import tables
 from benchmarks.learning import answer, job_seconds, show
-from benchmarks.measuring import fresh_service
+from benchmarks.measuring import fresh_service, warm_auto
 from benchmarks.networks import random_network, read_bif, tree_mixture
 from benchmarks.wide import mean_divergence
 from benchmarks.yardstick import yardstick
@@ -121,8 +121,7 @@ def main():
     parser.add_argument("--sets", nargs="+", help="of twenty/; else all")
     args = parser.parse_args()
     with fresh_service() as client:
-        for _ in range(2):  # So that both workers have loaded their kernels.
-            client.learn(tables.random_tree(1000))
+        warm_auto(client, tables.random_tree(1000))
         for name in args.parts:
             parts[name](client, args)
 

@@ -15,7 +15,7 @@ import pandas as pd
 
 from benchmarks import learning, tables
 from benchmarks.accuracy import choice, timed
-from benchmarks.measuring import PeakMemory, fresh_service
+from benchmarks.measuring import PeakMemory, fresh_service, warm_auto
 
 ROWS = 500
 HIDDEN = 0.2
@@ -205,8 +205,7 @@ def main():
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
     with fresh_service(args.workers) as client:
-        for _ in range(2):  # So that every worker has loaded its kernels.
-            client.learn(tables.gaussian_tree(300))
+        warm_auto(client, tables.gaussian_tree(300))
         for name in args.parts:
             parts[name](client, args)
 

@@ -30,6 +30,12 @@ def fresh_service(workers=None):
         yield client
 
 
+def warm_auto(client, table):
+    """Let every worker load the kernels that `auto` needs for such a table."""
+    for _ in range(2):
+        client.learn(table)
+
+
 def plain_http(client):
     """HTTP to a client's service, as curl would speak it. A refusal raises."""
     return httpx2.Client(
